@@ -1,0 +1,1 @@
+"""A daily forecast of a European zone's electricity mix."""

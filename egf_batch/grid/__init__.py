@@ -1,0 +1,1 @@
+"""Zones, series, local days and table schemas. Imports nothing of ours."""

@@ -1,0 +1,53 @@
+"""Day types and holidays."""
+
+from collections import Counter
+from datetime import date
+from enum import IntEnum
+from functools import cache
+
+import holidays
+
+from egf_batch.grid.zones import Zone
+
+# Inhabitants in millions, rounded: a regional holiday lowers the load by about the share of people who keep it.
+_REGIONS = {
+    "DE": {
+        "BB": 2.6, "BE": 3.7, "BW": 11.2, "BY": 13.2, "HB": 0.7, "HE": 6.3, "HH": 1.9, "MV": 1.6,
+        "NI": 8.0, "NW": 18.0, "RP": 4.1, "SH": 3.0, "SL": 1.0, "SN": 4.0, "ST": 2.1, "TH": 2.1,
+    }
+}  # fmt: skip
+
+
+class DayType(IntEnum):
+    WEEKDAY = 0
+    SATURDAY = 1
+    SUNDAY = 2  # and national holidays
+
+
+@cache
+def _holidays(country: str, year: int, region: str | None = None) -> frozenset[date]:
+    return frozenset(holidays.country_holidays(country, subdiv=region, years=year))
+
+
+@cache
+def _regional_shares(country: str, year: int) -> Counter[date]:
+    regions = _REGIONS.get(country, {})
+    shares: Counter[date] = Counter()
+    for region, people in regions.items():
+        shares.update(dict.fromkeys(_holidays(country, year, region), people / sum(regions.values())))
+    return shares
+
+
+def day_type(day: date, zone: Zone) -> DayType:
+    if day.weekday() == 6:
+        return DayType.SUNDAY
+    if (day.month, day.day) in {(12, 24), (12, 31)}:
+        return DayType.SATURDAY
+    if day in _holidays(zone.country, day.year):
+        return DayType.SUNDAY
+    return DayType.SATURDAY if day.weekday() == 5 else DayType.WEEKDAY
+
+
+def holiday_share(day: date, zone: Zone) -> float:
+    """The share of the zone's people for whom this day is a public holiday."""
+    return 1.0 if day in _holidays(zone.country, day.year) else _regional_shares(zone.country, day.year)[day]

@@ -1,0 +1,1 @@
+"""What is known about a zone: merging revisions, checking quality, and the as-of view."""

@@ -1,0 +1,27 @@
+"""Merging new readings into old ones."""
+
+import polars as pl
+
+from egf_batch.grid.series import PARTS
+
+_SAME_MW = 0.01
+
+
+def merge(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """The latest revision of each value. A hole in `new` never replaces a value.
+
+    The result has one form for one content: rows by time, columns by name, none of either empty.
+    """
+    both = pl.concat([old, new], how="diagonal")
+    merged = both.group_by("time").agg(pl.all().drop_nulls().last()).sort("time")
+    for series, parts in PARTS.items():
+        held = [part for part in parts if part in merged.columns]
+        if held and series in new.columns:
+            # Parts outrank their sum on reading, so parts that a newer sum contradicts have to go.
+            revised = pl.col("time").is_in(new.drop_nulls(series)["time"].implode())
+            contradicted = revised & ((pl.sum_horizontal(held) - pl.col(series)).abs() > _SAME_MW)
+            merged = merged.with_columns(pl.when(~contradicted).then(part).alias(part) for part in held)
+    filled = sorted(column.name for column in merged.drop("time") if column.count())
+    if not filled:
+        return merged.select("time").clear()
+    return merged.select("time", *filled).filter(pl.any_horizontal(pl.col(filled).is_not_null()))

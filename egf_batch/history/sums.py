@@ -1,0 +1,61 @@
+"""From stored production types to series. Missing is never zero, but for the two rules below."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from egf_batch.grid.days import day_start
+from egf_batch.grid.series import DRIVERS, GENERATION, PARTS, SERIES, closures, consumption_of
+from egf_batch.grid.zones import Zone
+
+# The first and the last time at which each stored column has a value.
+Spans = Mapping[str, tuple[datetime, datetime]]
+
+# A sum waits for a part from shortly before the zone first reported it until long after it last did.
+# Outside that time the zone does not report the part, and the sum stands without it.
+_DUE_BEFORE = timedelta(days=7)
+_DUE_AFTER = timedelta(days=60)
+
+
+def sum_into_series(stored: pl.DataFrame, spans: Spans, zone: Zone) -> pl.DataFrame:
+    """Add a column for each series that the zone reports. `stored` has every column of `spans`."""
+    types = [name for series in GENERATION for name in PARTS.get(series, (series,)) if name in spans]
+    table = stored.with_columns(_zero_while_consuming(name) for name in types if consumption_of(name) in spans)
+    table = table.with_columns(_sum(series, spans) for series, parts in PARTS.items() if spans.keys() & parts)
+    generation = [series for series in GENERATION if series in table.columns]
+    if generation:
+        table = table.with_columns(_zero_once_closed(table, generation, zone))
+    return table
+
+
+def wide_columns(table: pl.DataFrame) -> list[str]:
+    """The columns of the wide table that users import and export."""
+    return ["time", *(name for name in (*SERIES, *DRIVERS) if name in table.columns)]
+
+
+def _zero_while_consuming(name: str) -> pl.Expr:
+    consumed_mw = pl.col(consumption_of(name))
+    # Other plants list a consumption of zero all day long, which says nothing about their output.
+    consuming = consumed_mw.is_not_null() if name == "pumped_storage" else consumed_mw > 0
+    return pl.coalesce(name, pl.when(consuming).then(0.0))
+
+
+def _sum(series: str, spans: Spans) -> pl.Expr:
+    parts = [part for part in PARTS[series] if part in spans]
+    due = {part: pl.col("time").is_between(spans[part][0] - _DUE_BEFORE, spans[part][1] + _DUE_AFTER) for part in parts}
+    complete = pl.all_horizontal(pl.col(part).is_not_null() | ~due[part] for part in parts)
+    total = pl.when(complete & pl.any_horizontal(pl.col(parts).is_not_null())).then(pl.sum_horizontal(parts))
+    return (pl.coalesce(total, series) if series in spans else total).alias(series)
+
+
+def _zero_once_closed(table: pl.DataFrame, generation: list[str], zone: Zone) -> list[pl.Expr]:
+    reporting = pl.any_horizontal(pl.col(generation).is_not_null())
+    zeroed = []
+    for series, day in closures(zone).items():
+        closed = (pl.col("time") >= day_start(day, zone)) & reporting
+        if series in table.columns:
+            zeroed.append(pl.when(closed).then(0.0).otherwise(series).alias(series))
+        elif table.select(closed.any()).item():
+            zeroed.append(pl.when(closed).then(0.0).alias(series))
+    return zeroed

@@ -1,0 +1,1 @@
+"""What forecasts. Never imports a training library."""

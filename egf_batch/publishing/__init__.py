@@ -1,0 +1,1 @@
+"""Runs in the store: their files, manifest and pointers."""

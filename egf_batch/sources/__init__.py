@@ -1,0 +1,1 @@
+"""Where data comes from. Every source gives the same table of readings."""

@@ -1,0 +1,1 @@
+"""What fits and exports. Needs the `train` extra."""
