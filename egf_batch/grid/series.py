@@ -44,6 +44,24 @@ def consumption_of(production_type: str) -> str:
     return f"{production_type}_consumption"
 
 
+def flow_from(neighbour: str) -> str:
+    """The column for the physical flow into a zone from the neighbour of this name [MW, never negative]."""
+    return f"flow_from_{neighbour}"
+
+
+def flow_to(neighbour: str) -> str:
+    return f"flow_to_{neighbour}"
+
+
+def is_flow(column: str) -> bool:
+    return column.startswith((flow_from(""), flow_to("")))
+
+
+def series_of(column: str) -> str:
+    """The series that a production type counts towards. Any other column stands for itself."""
+    return next((series for series, parts in PARTS.items() if column in parts), column)
+
+
 def closures(zone: Zone) -> dict[str, date]:
     """For each series whose plants have all closed, the first local day without them."""
     return _GERMAN_NUCLEAR_EXIT if zone.country == "DE" and not zone.simulated else {}

@@ -39,6 +39,23 @@ def _bare(name: str) -> str:
 
 ZONES = _read_zones()
 _BY_SPELLING = {_bare(spelling): zone for zone in ZONES.values() for spelling in (zone.name, zone.eic) if spelling}
+_ENTSOE_SPELLINGS = {
+    "DE50Hertz": "DE-50HZ",
+    "DETenneTGER": "DE-TENNET",
+    "DETransnetBW": "DE-TRANSNET",
+    "IT-North": "IT-NORD",
+    "IT-Centre-North": "IT-CNOR",
+    "IT-Centre-South": "IT-CSUD",
+    "IT-South": "IT-SUD",
+    "IT-Calabria": "IT-CALA",
+    "IT-Sardinia": "IT-SARD",
+    "IT-Sicily": "IT-SICI",
+}
+_BY_SPELLING |= {_bare(spelling): ZONES[name] for spelling, name in _ENTSOE_SPELLINGS.items()}
+_PRICED_IN = {
+    **dict.fromkeys(("DE", "LU", "DE-50HZ", "DE-AMPRION", "DE-TENNET", "DE-TRANSNET"), "DE-LU"),
+    **dict.fromkeys(("IE", "NIE"), "IE-SEM"),
+}
 
 
 def find_zone(name: str) -> Zone:
@@ -46,3 +63,15 @@ def find_zone(name: str) -> Zone:
     if _bare(name) not in _BY_SPELLING:
         raise UnknownNameError("zone", name, ZONES)
     return _BY_SPELLING[_bare(name)]
+
+
+def zone_in(label: str) -> Zone | None:
+    """The zone of an EIC code or of one of ENTSO-E's labels, such as `BZN|DE-LU` or `Switzerland (CH)`."""
+    name = label.rpartition("|")[2]
+    spellings = [_bare(spelling) for spelling in (re.sub(r"[()]", "", name), *re.findall(r" \((.*)\)", name))]
+    return next((_BY_SPELLING[spelling] for spelling in spellings if spelling in _BY_SPELLING), None)
+
+
+def bidding_zone(zone: Zone) -> Zone:
+    """The zone whose day-ahead price holds here: countries and control areas have no auction of their own."""
+    return ZONES[_PRICED_IN.get(zone.name, zone.name)]

@@ -3,7 +3,9 @@
 import polars as pl
 
 from egf_batch.grid.series import PARTS
+from egf_batch.grid.tables import TIME
 
+NO_ROWS = pl.DataFrame(schema={"time": TIME})
 _SAME_MW = 0.01
 
 
@@ -18,7 +20,10 @@ def merge(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
         held = [part for part in parts if part in merged.columns]
         if held and series in new.columns:
             # Parts outrank their sum on reading, so parts that a newer sum contradicts have to go.
-            revised = pl.col("time").is_in(new.drop_nulls(series)["time"].implode())
+            sums_alone = new.filter(
+                pl.col(series).is_not_null(), *(pl.col(part).is_null() for part in parts if part in new.columns)
+            )
+            revised = pl.col("time").is_in(sums_alone["time"].implode())
             contradicted = revised & ((pl.sum_horizontal(held) - pl.col(series)).abs() > _SAME_MW)
             merged = merged.with_columns(pl.when(~contradicted).then(part).alias(part) for part in held)
     filled = sorted(column.name for column in merged.drop("time") if column.count())

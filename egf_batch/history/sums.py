@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from egf_batch.grid.days import day_start
-from egf_batch.grid.series import DRIVERS, GENERATION, PARTS, SERIES, closures, consumption_of
+from egf_batch.grid.series import DRIVERS, GENERATION, PARTS, SERIES, closures, consumption_of, is_flow, series_of
 from egf_batch.grid.zones import Zone
 
 # The first and the last time at which each stored column has a value.
@@ -21,7 +21,7 @@ _DUE_AFTER = timedelta(days=60)
 def sum_into_series(stored: pl.DataFrame, spans: Spans, zone: Zone) -> pl.DataFrame:
     """Add a column for each series that the zone reports. `stored` has every column of `spans`."""
     types = [name for series in GENERATION for name in PARTS.get(series, (series,)) if name in spans]
-    table = stored.with_columns(_zero_while_consuming(name) for name in types if consumption_of(name) in spans)
+    table = stored.with_columns(_zero_while_consuming(name, spans) for name in types if consumption_of(name) in spans)
     table = table.with_columns(_sum(series, spans) for series, parts in PARTS.items() if spans.keys() & parts)
     generation = [series for series in GENERATION if series in table.columns]
     if generation:
@@ -29,15 +29,25 @@ def sum_into_series(stored: pl.DataFrame, spans: Spans, zone: Zone) -> pl.DataFr
     return table
 
 
+def spans_of(table: pl.DataFrame) -> Spans:
+    """The span of each column that has a value. `table` is sorted by time."""
+    times = {column.name: table["time"].filter(column.is_not_null()) for column in table.drop("time")}
+    return {name: (found[0], found[-1]) for name, found in times.items() if len(found)}
+
+
 def wide_columns(table: pl.DataFrame) -> list[str]:
     """The columns of the wide table that users import and export."""
-    return ["time", *(name for name in (*SERIES, *DRIVERS) if name in table.columns)]
+    return ["time", *(name for name in (*SERIES, *DRIVERS) if name in table.columns), *filter(is_flow, table.columns)]
 
 
-def _zero_while_consuming(name: str) -> pl.Expr:
+def _zero_while_consuming(name: str, spans: Spans) -> pl.Expr:
     consumed_mw = pl.col(consumption_of(name))
     # Other plants list a consumption of zero all day long, which says nothing about their output.
     consuming = consumed_mw.is_not_null() if name == "pumped_storage" else consumed_mw > 0
+    if series_of(name) != name and series_of(name) in spans:
+        # Where a wide table gave the sum, the part is unknown, not absent from a report.
+        reported = [part for part in PARTS[series_of(name)] if part in spans]
+        consuming &= pl.col(series_of(name)).is_null() | pl.any_horizontal(pl.col(reported).is_not_null())
     return pl.coalesce(name, pl.when(consuming).then(0.0))
 
 
