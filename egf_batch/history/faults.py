@@ -1,0 +1,206 @@
+"""The statistical checks behind `quality`: stuck values, spikes and drops. Arrays are [column, quarter hour].
+
+Running sums are of whole numbers, so that no rounding depends on where the input starts.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from egf_batch.grid.days import SLOTS
+from egf_batch.grid.series import SERIES, WIND_AND_SOLAR
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.int64]
+
+WEEK = 7 * SLOTS
+# What lasts longer than this is the new truth, such as a change in what is reported.
+ACCEPTED_AFTER = 2 * SLOTS
+
+_ENOUGH_CHANGES = 24  # in a week, to know how a series moves
+_SMALL_MW = 50
+_SHORTEST_STUCK = 8
+_LONGEST_SPIKE = 8
+_USUAL_RANK = 7  # a week's seventh largest step is usual: three faults in that week do not move it
+_LARGEST_TRIP_MW = 2500  # more than any one plant, or two blocks of one
+# Sums of thousands of plants or users, which never move as one, and the share by which they can still fall in one
+# step: turbines are throttled at 22:00 for their noise, and each day's forecast is made anew at midnight.
+_SMOOTH = {
+    "load": 0.05,
+    "solar": 0.1,
+    "wind_onshore": 0.15,
+    "tso_load": 0.17,
+    "tso_solar": 0.7,
+    "tso_wind_onshore": 0.7,
+}
+
+
+class Fault(NamedTuple):
+    kind: Literal["impossible", "spike", "stuck", "drop"]
+    column: int
+    start: int
+    stop: int
+    seen_at: int  # the row that gives it away
+
+
+class _Jump(NamedTuple):
+    row: int  # the first on the new level
+    mw: float
+    share: float  # of the higher of the two levels, with the step's sign
+    size: float  # in usual steps
+
+
+def stuck_values(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
+    """A value that repeats far longer than its series' values did in the week before."""
+    for column, values in enumerate(columns):
+        if names[column] == "price":  # an auction may well clear at one price for days
+            continue
+        edges = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1], [True]]))[: len(values) + 1]
+        starts, lengths = edges[:-1], np.diff(edges)
+        # Nights, calms and idle plants are flat by nature.
+        large = values[starts] >= _SMALL_MW
+        starts, lengths = starts[large], lengths[large]
+        long = np.flatnonzero(lengths >= _SHORTEST_STUCK)
+        since = np.searchsorted(starts, starts[long] - WEEK, side="right")
+        count = long - since
+        # Hourly data holds each value for four rows, and is judged by its hours.
+        held = np.where(_between(lengths % 4 == 0, since, long) > 0.9 * count, 4, 1)
+        # Capped, since an earlier fault must not excuse the next.
+        capped = np.minimum(lengths, 16), np.minimum(lengths // 4, 16)
+        mean, square = (
+            np.where(held == 1, *(_between(term**power, since, long) for term in capped)) / np.maximum(count, 1)
+            for power in (1, 2)
+        )
+        variance = np.maximum(square - mean**2, 0)
+        usual = 3 * mean + 6 * np.sqrt(variance) + 4 * variance
+        limits = np.maximum(_SHORTEST_STUCK, held * np.ceil(usual).astype(int))
+        stuck = (count >= _ENOUGH_CHANGES) & (lengths[long] >= limits) & (limits <= SLOTS)
+        for start, length, limit in zip(starts[long][stuck], lengths[long][stuck], limits[stuck], strict=True):
+            # The first value of the run was measured.
+            yield Fault("stuck", column, int(start + 1), int(start + min(length, WEEK)), int(start + limit - 1))
+
+
+def dropouts(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
+    """A short run of exact zeros between two like values: "no value" that was sent as 0."""
+    for column, values in enumerate(columns):
+        if names[column] == "price":
+            continue
+        for row in (np.flatnonzero((values[1:] == 0) & (values[:-1] >= _SMALL_MW)) + 1).tolist():
+            stop = _end(values, row, values[row + 1 : row + 1 + _LONGEST_SPIKE] != 0)
+            back = stop < len(values) and stop - row <= _LONGEST_SPIKE and values[stop] > 0.5 * values[row - 1]
+            if back:
+                yield Fault("spike", column, row, stop, stop)
+
+
+def drops_and_spikes(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
+    """Values that begin with a step which their series does not make."""
+    prices = columns[names.index("price")] if "price" in names else None
+    falls: dict[int, list[tuple[int, _Jump]]] = defaultdict(list)
+    for column, (name, values) in enumerate(zip(names, columns, strict=True)):
+        if name == "price":  # its spikes are real
+            continue
+        for jump in _departures(_jumps(values)):
+            if name in SERIES and jump.mw < 0:
+                falls[jump.row].append((column, jump))
+            if jump.size < (2.5 if name in _SMOOTH else 3):
+                continue
+            # Wind and solar farms switch off together when the price turns negative.
+            curtailed = name in WIND_AND_SOLAR and prices is not None and prices[jump.row] <= 0 and jump.share > -0.9
+            yield from _lone_fault(column, name, values, jump, curtailed)
+    for row, fallen in falls.items():
+        yield from _operator_drop(columns, names, row, fallen)
+
+
+def _between(terms: Rows | NDArray[np.bool_], start: Rows, stop: Rows) -> Rows:
+    running: Rows = np.concatenate([[0], np.cumsum(terms)])
+    return running[stop] - running[start]
+
+
+def _jumps(values: Floats) -> list[_Jump]:
+    """The steps that are well above the usual ones of the week before."""
+    steps = np.fmax(np.abs(np.diff(values, prepend=np.nan)), 0)
+    higher = np.maximum(values, np.roll(values, 1))
+    rows = np.flatnonzero(steps > np.maximum(0.05 * higher, 0.2 * _SMALL_MW))
+    # A cheap first sieve. Roots keep outliers from counting much, and held hourly values do not count at all.
+    since = np.maximum(rows - WEEK, 0)
+    roots = (4 * np.sqrt(steps)).astype(np.int64)
+    changes = _between(roots > 0, since, rows)
+    typical = (_between(roots, since, rows) / (4 * np.maximum(changes, 1))) ** 2
+    rows = rows[(changes >= _ENOUGH_CHANGES) & (steps[rows] > 6 * typical)]
+    if not len(rows):
+        return []
+    weeks = sliding_window_view(np.concatenate([np.zeros(WEEK), steps]).astype(np.float32), WEEK)[rows]
+    sizes = steps[rows] / np.partition(weeks, -_USUAL_RANK, axis=1)[:, -_USUAL_RANK]
+    rows, sizes = rows[sizes > 1.5], sizes[sizes > 1.5]
+    mw = values[rows] - values[rows - 1]
+    return list(map(_Jump, rows.tolist(), mw.tolist(), (mw / higher[rows]).tolist(), sizes.tolist()))
+
+
+def _departures(jumps: list[_Jump]) -> Iterator[_Jump]:
+    """The jumps that do not just undo an earlier one."""
+    oldest = 0
+    for at, jump in enumerate(jumps):
+        while jumps[oldest].row < jump.row - ACCEPTED_AFTER:
+            oldest += 1
+        away = sum(earlier.share for earlier in jumps[oldest:at] if earlier.size > jump.size / 3)
+        if away / jump.share > -0.5:
+            yield jump
+
+
+def _way_back(values: Floats, jump: _Jump) -> NDArray[np.bool_]:
+    """For each row after a jump, until it is accepted: does the step into that row undo most of it?"""
+    after = values[jump.row : jump.row + ACCEPTED_AFTER]
+    back = np.diff(after) * -np.sign(jump.mw)
+    needed_mw = np.maximum(0.6 * abs(jump.share) * np.maximum(after[1:], after[:-1]), 0.2 * abs(jump.mw))
+    return np.asarray(back > needed_mw)
+
+
+def _end(values: Floats, row: int, over: NDArray[np.bool_]) -> int:
+    """The first row after `row` that is missing or for which `over` holds."""
+    over = over | np.isnan(values[row + 1 : row + 1 + len(over)])
+    return row + 1 + (int(over.argmax()) if over.any() else len(over))
+
+
+def _lone_fault(column: int, name: str, values: Floats, jump: _Jump, curtailed: bool) -> Iterator[Fault]:
+    row, week = jump.row, values[max(0, jump.row - WEEK) : jump.row]
+    # Above all but two hours of the week, so that an earlier spike sets no standard.
+    high = np.sort(week[~np.isnan(week)])[-_LONGEST_SPIKE - 1]
+    if abs(jump.mw) < max(_SMALL_MW, (0.05 if name in _SMOOTH else 0.2) * high) or curtailed:
+        return
+    back = _way_back(values, jump)
+    after = values[row + 1 : row + 1 + len(back)]
+    if jump.mw > 0 and values[row] > 2 * high and (name in _SMOOTH or jump.mw > _LARGEST_TRIP_MW):
+        yield Fault("spike", column, row, _end(values, row, back | (after < 2 * high)), row)
+    elif _is_drop(name, jump):
+        # It is also over where the series reaches its old high, or has nothing left to lack, as solar at night.
+        over = back | (after >= high) | ((after < 0.05 * values[row]) if "solar" in name else False)
+        yield Fault("drop", column, row, _end(values, row, over), row)
+    elif back[:_LONGEST_SPIKE].any():
+        stop = _end(values, row, back)
+        if back[stop - row - 1]:
+            yield Fault("spike", column, row, stop, stop)
+
+
+def _is_drop(name: str, jump: _Jump) -> bool:
+    if name in _SMOOTH:
+        return jump.share < -_SMOOTH[name]
+    return name in SERIES and jump.mw < -_LARGEST_TRIP_MW
+
+
+def _operator_drop(
+    columns: Floats, names: tuple[str, ...], row: int, fallen: list[tuple[int, _Jump]]
+) -> Iterator[Fault]:
+    """Several series that fall in the same quarter hour: one grid operator's part is missing from the zone's sums."""
+    measured = [column for column, name in enumerate(names) if name in SERIES]
+    before, after = columns[measured, row - 1], columns[measured, row]
+    lower = after < 0.97 * before
+    # The market moves some types at once, but never most of them the same way.
+    if len(fallen) < 3 or lower.sum() < 0.7 * (before >= _SMALL_MW).sum():
+        return
+    backs = np.sum([_way_back(columns[column], jump) for column, jump in fallen], axis=0)
+    for column in np.array(measured)[lower].tolist():
+        yield Fault("drop", column, row, _end(columns[column], row, backs > len(fallen) / 2), row)
