@@ -1,25 +1,96 @@
 """The commands that fill and read the history."""
 
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from egf_batch.cli.options import DAY, TABLE_FILE, with_settings
+from egf_batch.cli.options import DAY, TABLE_FILE, json_option, with_settings
+from egf_batch.grid.errors import InputError, TemporaryError
 
 if TYPE_CHECKING:
+    from egf_batch.history.contents import Content
+    from egf_batch.pipelines.fetch import Fetched
+    from egf_batch.pipelines.import_files import Imported
     from egf_batch.settings import Settings
 
 
-@click.command("import", epilog="Example: egf-batch import de.parquet")
-@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.command("fetch", epilog="Example: egf-batch fetch --from 2024-01-01 --to 2024-12-31 --source smard")
+@click.option("--from", "first", type=DAY, help="The first local day. [ten weeks before the last]")
+@click.option("--to", "last", type=DAY, help="The last local day. [tomorrow]")
+@click.option(
+    "--source",
+    type=click.Choice(["entsoe", "smard"], case_sensitive=False),
+    help="[the history's own; for a new one, entsoe if ENTSOE_API_KEY is set, else smard]",
+)
+@click.option("--switch-source", is_flag=True, help="Rebuild the history from --source. The old one is kept aside.")
+@click.option("--refresh", is_flag=True, help="Also ask for days that the history has, to get late revisions.")
+@json_option
 @with_settings
-def import_command(settings: "Settings", files: tuple[Path, ...]) -> None:
-    """Read files into the history."""
+def fetch_command(
+    settings: "Settings",
+    first: date | None,
+    last: date | None,
+    source: str | None,
+    switch_source: bool,
+    refresh: bool,
+    as_json: bool,
+) -> None:
+    """Download into the history.
+
+    Asks only for what the history lacks, and for the last three weeks' revisions. An interrupted download resumes.
+    """
+    from egf_batch.history.archive import PUBLISHER_NAMES
+    from egf_batch.pipelines.fetch import fetch
+
+    fetched = fetch(settings, first, last, source, switch_source=switch_source, refresh=refresh)
+    asked = f"{settings.zone.name} from {fetched.first} to {fetched.last}"
+    if as_json:
+        _echo_json(settings, fetched)
+    elif fetched.series:
+        click.echo(f"{PUBLISHER_NAMES[fetched.source]}, {asked}")
+        _echo_series(settings, fetched.series)
+        if not (switch_source and fetched.problems):
+            _echo_outcome(settings, fetched.changed)
+    elif not fetched.requests:
+        click.echo(f"The history already covers {asked}. To ask again, add --refresh.")
+    elif not fetched.problems:
+        click.echo(f"{PUBLISHER_NAMES[fetched.source]} has no further data of {asked}.")
+    if fetched.problems:
+        kept = ["What did arrive is kept, and the same command resumes."] if fetched.series else []
+        unswitched = ["The history stays as it was until the new one is complete."] if switch_source else []
+        error = InputError if fetched.token_rejected else TemporaryError
+        raise error("\n".join([*fetched.problems, *kept, *unswitched]))
+
+
+@click.command("import", epilog="Example: egf-batch import --zone FR downloads/*.csv")
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@json_option
+@with_settings
+def import_command(settings: "Settings", files: tuple[Path, ...], as_json: bool) -> None:
+    """Read files into the history, all of them or none.
+
+    Knows ENTSO-E's XML, web downloads and File Library, entsoe-py's tables, SMARD's CSV, xlsx and JSON, and the wide
+    table that `export` writes. Where files overlap, the later one wins.
+    """
     from egf_batch.pipelines.import_files import import_files
 
-    import_files(settings, files)
+    imported = import_files(settings, files)
+    if as_json:
+        _echo_json(settings, imported)
+        return
+    for file in imported.files:
+        click.echo(f"{file.path}: {file.format}")
+        _echo_series(settings, file.series)
+        if file.other_columns:
+            click.echo(f"  Kept apart from the series: {', '.join(file.other_columns)}.")
+        for note in file.notes:
+            click.echo(f"  {note}")
+    _echo_outcome(settings, imported.changed)
 
 
 @click.command("export", epilog="Example: egf-batch export --from 2024-01-01 --output history.parquet")
@@ -37,4 +108,21 @@ def export_command(settings: "Settings", first: date | None, last: date | None, 
     click.echo(f"Wrote {len(table):,} quarter hours of {settings.zone.name} to {output}")
 
 
-COMMANDS = [import_command, export_command]
+def _echo_json(settings: "Settings", summary: "Fetched | Imported") -> None:
+    document = {"zone": settings.zone.name, **asdict(summary)}
+    click.echo(json.dumps(document, indent=1, default=lambda moment: moment.isoformat()))
+
+
+def _echo_series(settings: "Settings", series: "Sequence[Content]") -> None:
+    for content in series:
+        first, last = (f"{t.astimezone(settings.zone.tz):%Y-%m-%d %H:%M %Z}" for t in (content.first, content.last))
+        gaps = f"{content.missing:,} missing" if content.missing else "no gaps"
+        click.echo(f"  {content.series:17} {first:21} to {last:21} {content.values:7,} quarter hours, {gaps}")
+
+
+def _echo_outcome(settings: "Settings", changed: bool) -> None:
+    history = f"history of {settings.zone.name} in {settings.store.address()}"
+    click.echo(f"Updated the {history}." if changed else f"Nothing new: the {history} already had these values.")
+
+
+COMMANDS = [fetch_command, import_command, export_command]

@@ -41,13 +41,17 @@ def wide_columns(table: pl.DataFrame) -> list[str]:
 
 
 def _zero_while_consuming(name: str, spans: Spans) -> pl.Expr:
-    consumed_mw = pl.col(consumption_of(name))
-    # Other plants list a consumption of zero all day long, which says nothing about their output.
-    consuming = consumed_mw.is_not_null() if name == "pumped_storage" else consumed_mw > 0
-    if series_of(name) != name and series_of(name) in spans:
-        # Where a wide table gave the sum, the part is unknown, not absent from a report.
-        reported = [part for part in PARTS[series_of(name)] if part in spans]
-        consuming &= pl.col(series_of(name)).is_null() | pl.any_horizontal(pl.col(reported).is_not_null())
+    consumed_mw, series = pl.col(consumption_of(name)), series_of(name)
+    if name != "pumped_storage":
+        # Other plants list a consumption of zero all day long, which says nothing about their output.
+        consuming = consumed_mw > 0
+    else:
+        # SMARD publishes pumping on its own, so there it says nothing about what the report of generation holds.
+        consuming = consumed_mw.is_not_null() & pl.lit("hydropower" not in spans)
+    if series != name and series in spans:
+        # Where only a wide table gave the sum, the part is unknown, not absent from a report.
+        parts = [part for part in PARTS[series] if part in spans]
+        consuming &= pl.col(series).is_null() | pl.any_horizontal(pl.col(parts).is_not_null())
     return pl.coalesce(name, pl.when(consuming).then(0.0))
 
 

@@ -1,17 +1,80 @@
-"""`import`: files into the history."""
+"""`import`: files into the history, all of them or none."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from egf_batch.grid.tables import Readings, on_quarter_hours
-from egf_batch.history.archive import write_history
+from egf_batch.grid.errors import InputError
+from egf_batch.grid.series import PARTS
+from egf_batch.grid.tables import Publisher, Readings
+from egf_batch.history.archive import PUBLISHER_NAMES, check_publisher, read_index, write_history
+from egf_batch.history.contents import Content, contents
+from egf_batch.history.coverage import combined, coverage_of, settled
+from egf_batch.history.merge import NO_ROWS, merge
+from egf_batch.progress import progress
 from egf_batch.settings import Settings
+from egf_batch.sources.base import defined_by_publisher
+from egf_batch.sources.files import read_file
+from egf_batch.sources.files.file import Parsed
 
 
-def import_files(settings: Settings, paths: Sequence[Path]) -> None:
-    table = pl.concat([pl.read_parquet(path) for path in paths], how="diagonal")
-    smard = settings.zone.country == "DE" and "waste" not in table.columns
-    table = on_quarter_hours(table, table["time"][1] - table["time"][0])
-    write_history(settings.store, settings.zone, Readings(table, "smard" if smard else "entsoe"))
+@dataclass(frozen=True)
+class FileRead:
+    path: str
+    format: str
+    series: tuple[Content, ...]
+    other_columns: tuple[str, ...]  # stored, but part of no series: pumping, batteries, new types
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Imported:
+    publisher: Publisher | None
+    changed: bool
+    files: tuple[FileRead, ...]
+
+
+def import_files(settings: Settings, paths: Sequence[Path]) -> Imported:
+    """Where files overlap, the later one counts as the newer revision."""
+    store, zone = settings.store, settings.zone
+    held = read_index(store, zone).publisher
+    read = [(path, *read_file(Path(path), zone)) for path in progress(paths, "Reading")]
+    publisher = _publisher(settings, held, [(path, parsed) for path, _, parsed in read])
+    tables = [merge(NO_ROWS, parsed.table) for *_, parsed in read]
+    covered = settled(combined(*(coverage_of(table, zone) for table in tables)), settings.today())
+    changed = write_history(store, zone, Readings(_merged(tables), publisher), covered)
+    files = []
+    for (path, name, parsed), table in zip(read, tables, strict=True):
+        series = contents(table, zone)
+        counted = {"time", *(content.series for content in series), *(part for ps in PARTS.values() for part in ps)}
+        others = tuple(column for column in table.columns if column not in counted)
+        files.append(FileRead(str(path), name, series, others, parsed.notes))
+    return Imported(publisher or held, changed, tuple(files))
+
+
+def _merged(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """In halves, so that a thousand files do not each copy all the earlier ones."""
+    if len(tables) <= 1:
+        return tables[0] if tables else NO_ROWS
+    return merge(_merged(tables[: len(tables) // 2]), _merged(tables[len(tables) // 2 :]))
+
+
+def _publisher(settings: Settings, held: Publisher | None, files: list[tuple[Path, Parsed]]) -> Publisher | None:
+    """Whose definitions the files follow. Prices and flows are the same everywhere, so they bind a history to none."""
+    for _, parsed in files:
+        check_publisher(settings.zone, None, parsed.publisher)
+    binding = [
+        (path, parsed)
+        for path, parsed in files
+        if parsed.publisher == "simulated" or any(map(defined_by_publisher, parsed.table.columns))
+    ]
+    sure = {parsed.publisher: path for path, parsed in binding if parsed.publisher and not parsed.guessed}
+    if len(sure) > 1:
+        origins = " and ".join(f"{path} is from {PUBLISHER_NAMES[publisher]}" for publisher, path in sure.items())
+        raise InputError(
+            f"{origins}. They define the series differently, so they are not spliced. Import each into a --store of "
+            "its own."
+        )
+    return next(iter(sure), None) or (held or binding[0][1].publisher if binding else None)

@@ -46,6 +46,11 @@ PRICE_FILTERS = {"DE-LU": 4169, "AT": 4170, "FR": 254, "NL": 256, "CH": 259}
 RESOLUTIONS = {"quarterhour": timedelta(minutes=15), "hour": timedelta(hours=1)}
 
 
+def zone_name(region: str) -> str:
+    """Our name for one of SMARD's regions, in any letter case."""
+    return next((zone for zone, known in REGIONS.items() if known.lower() == region.lower()), region)
+
+
 def _member(data: bytes, name: str) -> list[Any]:
     try:
         member = json.loads(data)[name]
