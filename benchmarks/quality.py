@@ -40,6 +40,9 @@ def operator_drop(values: Floats, column: int, held: int, rng: np.random.Generat
     values[: 4 * rng.integers(1, 25)] *= 1 - rng.choice(OPERATOR_SHARES) * rng.uniform(0.5, 1.5, values.shape[1])
 
 
+FAULTS = (spike, dip_to_zero, stuck, operator_drop)
+
+
 def caught(
     values: Floats, names: tuple[str, ...], held: int, inject: Callable[..., None], trials: int, seed: int
 ) -> tuple[float, float]:
@@ -75,7 +78,7 @@ def report(path: Path, trials: int, seed: int) -> None:
     values = on_quarter_hours(table, resolution).select(names).to_numpy()
     share = (suspect_from(values, names) != NEVER).sum() / np.isfinite(values).sum()
     print(f"{path.name}\n  flagged as it is: {share:.3%}")
-    faults = [spike, dip_to_zero, stuck, *([operator_drop] if "lignite" in names else [])]
+    faults = FAULTS if "lignite" in names else FAULTS[:-1]  # France has one operator
     results = [caught(values, names, resolution // STEP, inject, trials, seed) for inject in faults]
     for inject, (of_faults, of_values) in zip(faults, results, strict=True):
         print(f"  {inject.__name__:14} {of_faults:6.1%} of faults caught, {of_values:6.1%} of their values")

@@ -25,6 +25,7 @@ _ENOUGH_CHANGES = 24  # in a week, to know how a series moves
 _SMALL_MW = 50
 _SHORTEST_STUCK = 8
 _LONGEST_SPIKE = 8
+_LONGEST_CATCH_UP = 16
 _USUAL_RANK = 7  # a week's seventh largest step is usual: three faults in that week do not move it
 _LARGEST_TRIP_MW = 2500  # more than any one plant, or two blocks of one
 # Sums of thousands of plants or users, which never move as one, and the share by which they can still fall in one
@@ -130,11 +131,16 @@ def _jumps(values: Floats) -> list[_Jump]:
     roots = (4 * np.sqrt(steps)).astype(np.int64)
     changes = _between(roots > 0, since, rows)
     typical = (_between(roots, since, rows) / (4 * np.maximum(changes, 1))) ** 2
-    rows = rows[(changes >= _ENOUGH_CHANGES) & (steps[rows] > 6 * typical)]
+    sieved = (changes >= _ENOUGH_CHANGES) & (steps[rows] > 6 * typical)
+    rows, hourly = rows[sieved], changes[sieved] <= WEEK // 4
     if not len(rows):
         return []
     weeks = sliding_window_view(np.concatenate([np.zeros(WEEK), steps]).astype(np.float32), WEEK)[rows]
     sizes = steps[rows] / np.partition(weeks, -_USUAL_RANK, axis=1)[:, -_USUAL_RANK]
+    # After a stuck value, a series makes up in one step for all that it left out.
+    earlier = values[np.maximum(rows[:, None] - np.arange(1, _LONGEST_CATCH_UP + 1), 0)]
+    held = np.cumprod((earlier == earlier[:, :1]) & (earlier >= _SMALL_MW), axis=1).sum(axis=1)
+    sizes /= np.maximum(held / np.where(hourly, 4, 1), 1)
     rows, sizes = rows[sizes > 1.5], sizes[sizes > 1.5]
     mw = values[rows] - values[rows - 1]
     return list(map(_Jump, rows.tolist(), mw.tolist(), (mw / higher[rows]).tolist(), sizes.tolist()))

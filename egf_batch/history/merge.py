@@ -1,5 +1,7 @@
 """Merging new readings into old ones."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from egf_batch.grid.series import PARTS
@@ -7,6 +9,13 @@ from egf_batch.grid.tables import TIME
 
 NO_ROWS = pl.DataFrame(schema={"time": TIME})
 _SAME_MW = 0.01
+
+
+def merge_all(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Later tables are newer. Merged in halves, so that a thousand tables do not each copy all the earlier ones."""
+    if len(tables) <= 1:
+        return merge(NO_ROWS, tables[0]) if tables else NO_ROWS
+    return merge(merge_all(tables[: len(tables) // 2]), merge_all(tables[len(tables) // 2 :]))
 
 
 def merge(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:

@@ -26,7 +26,7 @@ from egf_batch.history.archive import (
 )
 from egf_batch.history.contents import Content, contents
 from egf_batch.history.coverage import Coverage, Days, combined, lacking, settled
-from egf_batch.history.merge import NO_ROWS, merge
+from egf_batch.history.merge import NO_ROWS, merge, merge_all
 from egf_batch.progress import progress
 from egf_batch.settings import Settings
 from egf_batch.sources.base import Feed, RejectedError, SourceError, defined_by_publisher
@@ -167,11 +167,14 @@ class _Saver:
         tables, covered, self.tables, self.covered = self.tables, self.covered, [], []
         if not tables:
             return
-        table = merge(NO_ROWS, pl.concat(tables, how="diagonal"))
+        alike = defaultdict(list)
+        for table in tables:
+            alike[tuple(table.columns)].append(table)
+        table = merge_all([pl.concat(group) for group in alike.values()])
         days = settled(combined(*covered), self.settings.today())
         store, zone = self.settings.store, self.settings.zone
         self.changed |= write_history(store, zone, Readings(table, self.source), days, self.shelf)
-        self.saved = pl.concat([self.saved, table], how="diagonal")
+        self.saved = merge(self.saved, table)
 
 
 def _fetch(
@@ -206,7 +209,7 @@ def _fetch(
     saver = _Saver(settings, source, shelf)
     failed = _run(plan, total, saver)
     rejected = any(isinstance(outcome.result, RejectedError) for outcome in failed)
-    series = contents(merge(NO_ROWS, saver.saved), settings.zone)
+    series = contents(saver.saved, settings.zone)
     return Fetched(source, first, last, total, saver.changed, series, _problems(failed), rejected)
 
 

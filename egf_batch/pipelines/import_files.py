@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import PARTS
 from egf_batch.grid.tables import Publisher, Readings
 from egf_batch.history.archive import PUBLISHER_NAMES, check_publisher, read_index, write_history
 from egf_batch.history.contents import Content, contents
 from egf_batch.history.coverage import combined, coverage_of, settled
-from egf_batch.history.merge import NO_ROWS, merge
+from egf_batch.history.merge import NO_ROWS, merge, merge_all
 from egf_batch.progress import progress
 from egf_batch.settings import Settings
 from egf_batch.sources.base import defined_by_publisher
@@ -44,7 +42,7 @@ def import_files(settings: Settings, paths: Sequence[Path]) -> Imported:
     publisher = _publisher(settings, held, [(path, parsed) for path, _, parsed in read])
     tables = [merge(NO_ROWS, parsed.table) for *_, parsed in read]
     covered = settled(combined(*(coverage_of(table, zone) for table in tables)), settings.today())
-    changed = write_history(store, zone, Readings(_merged(tables), publisher), covered)
+    changed = write_history(store, zone, Readings(merge_all(tables), publisher), covered)
     files = []
     for (path, name, parsed), table in zip(read, tables, strict=True):
         series = contents(table, zone)
@@ -52,13 +50,6 @@ def import_files(settings: Settings, paths: Sequence[Path]) -> Imported:
         others = tuple(column for column in table.columns if column not in counted)
         files.append(FileRead(str(path), name, series, others, parsed.notes))
     return Imported(publisher or held, changed, tuple(files))
-
-
-def _merged(tables: list[pl.DataFrame]) -> pl.DataFrame:
-    """In halves, so that a thousand files do not each copy all the earlier ones."""
-    if len(tables) <= 1:
-        return tables[0] if tables else NO_ROWS
-    return merge(_merged(tables[: len(tables) // 2]), _merged(tables[len(tables) // 2 :]))
 
 
 def _publisher(settings: Settings, held: Publisher | None, files: list[tuple[Path, Parsed]]) -> Publisher | None:

@@ -32,6 +32,12 @@ _AREA = re.compile(r"(?:\] -|/|^) ?(\w{3}\|.+|[^/\]]+ \((?!mw)\w\w\))$")
 _LIBRARY_TIME = r"datetime(\(utc\))?"
 _ENTSOE_PY_COLUMNS = {"actual load": "load", "load": "load", "forecasted load": "tso_load"}
 _ONLY_IN_WIDE_TABLES = {"time", *SERIES, *DRIVERS} - {"load", "biomass", "nuclear", "solar", "waste"}
+_INDEX = "|unnamed: 0|index"
+# Columns that describe a row's values and hold none.
+_LABELS = (
+    rf"{_INTERVAL}|{_LIBRARY_TIME}|{_INDEX}|area.*|\w{{3}}\|.*|.*code|production ?type|sequence|contracttype|currency"
+    "|updatetime.*|intraday period.*"
+)
 _NO_USE = "Download generation per type, load, day-ahead forecasts or day-ahead prices, and keep the header."
 
 
@@ -81,7 +87,7 @@ def _parsed(
         raise FormatError(f"it is from ENTSO-E, but none of its columns is of use here. {_NO_USE}")
     values = named(sheet, numbers(sheet, list(names)), names)
     gridded = on_grid(sheet, stamps, timezone, values, minutes=minutes, keys=_type_keys(sheet, names))
-    return Parsed(gridded.table, "entsoe", notes=gridded.notes)
+    return Parsed(gridded.table, "entsoe", notes=(*gridded.notes, *sheet.left_out(names, _LABELS)))
 
 
 def _is_web_header(header: list[str]) -> bool:
@@ -152,8 +158,8 @@ def _entsoe_py_column(header: str) -> str | None:
 
 
 def _is_entsoe_py_header(header: list[str]) -> bool:
-    known = [name for name in header[1:] if _entsoe_py_column(name)]
-    if header[0] in ("", "unnamed: 0", "index"):
+    known = [name for name in header if _entsoe_py_column(name)]
+    if re.fullmatch(_INDEX, header[0]):
         ours = any(name in _ONLY_IN_WIDE_TABLES for name in header)
         return bool(known or header[1:] == ["0"]) and not ours
     return any(name.startswith(("fossil ", "hydro pumped", "actual load", "forecasted load")) for name in known)
@@ -167,14 +173,16 @@ def read_entsoe_py(file: File, zone: Zone) -> Parsed | None:
     below = [tidy(str(cell or "")) for row in sheet.rows.drop(LINE).head(1).rows() for cell in row]
     if any(cell.startswith("actual ") for cell in below):
         # A workbook merges the type's cell above its two directions.
-        types = pl.Series([header or None for header in headers], dtype=pl.String).forward_fill()
-        headers = [f"{re.sub(r'[.][0-9]+$', '', a or '')} - {b}" for a, b in zip(types, below, strict=True)]
+        types = pl.Series([header or None for header in headers], dtype=pl.String).forward_fill().fill_null("")
+        headers = [
+            direction and f"{name} - {direction}"
+            for name, direction in zip(types.str.replace(r"\.\d+$", ""), below, strict=True)
+        ]
         sheet = replace(sheet, rows=sheet.rows[1:])
-    names = {
-        str(at): name
-        for at, header in enumerate(headers)
-        if at and (name := _entsoe_py_column(header) or (len(headers) > 4 and header and type_column(header)))
-    }
+    names = {str(at): name for at, header in enumerate(headers) if (name := _entsoe_py_column(header))}
+    time = sheet.find(_INDEX) if "0" in names else "0"
+    if time is None:
+        raise FormatError("its first column must hold the times. Save it with its index.")
     hint = file.name.lower()
     if headers[1:] == ["0"]:
         if "price" not in hint:
@@ -189,5 +197,5 @@ def read_entsoe_py(file: File, zone: Zone) -> Parsed | None:
                 "forecast, `forecast` into the file's name."
             )
         names = {column: f"tso_{name}" if forecast else name for column, name in names.items()}
-    stamps = read_stamps(sheet.rows["0"], sheet.rows[LINE])
-    return _parsed(sheet, names, stamps, stated_clock(sheet, "0", stamps), None)
+    stamps = read_stamps(sheet.rows[time], sheet.rows[LINE])
+    return _parsed(sheet, names, stamps, stated_clock(sheet, time, stamps), None)

@@ -6,7 +6,7 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -50,6 +50,11 @@ class Sheet:
 
     def name(self, column: str) -> str:
         return self.header[int(column)]
+
+    def left_out(self, used: Collection[str], expected: str) -> tuple[str, ...]:
+        """A note on the columns that were not used, but for those whose header is `expected`."""
+        names = [n for at, n in enumerate(self.header) if str(at) not in used and not re.fullmatch(f"|{expected}", n)]
+        return (f"Left out these columns: {', '.join(names)[:300]}.",) if names else ()
 
 
 def tidy(text: str | None) -> str:

@@ -61,7 +61,7 @@ def read_stamps(cells: pl.Series, lines: pl.Series, *, day_first: bool = False) 
 def _from_text(cells: pl.Series, day_first: bool) -> pl.DataFrame:
     # Long tables repeat each time once per type.
     distinct = cells.unique(maintain_order=True)
-    parts = distinct.str.to_lowercase().str.extract_groups(_STAMP).struct.unnest()
+    parts = distinct.str.to_lowercase().str.replace_all(r"\s+", " ").str.extract_groups(_STAMP).struct.unnest()
     dates = _dates(parts["date"].drop_nulls().unique(maintain_order=True).to_list(), day_first)
     hour, minute, hours, minutes = (pl.col(n).cast(pl.Int64) for n in ("hour", "minute", "hours", "minutes"))
     hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "pm"))

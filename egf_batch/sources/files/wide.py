@@ -47,12 +47,7 @@ def read(file: File, zone: Zone) -> Parsed | None:
     stamps = read_stamps(sheet.rows[time], sheet.rows[LINE])
     values = named(sheet, numbers(sheet, list(names)), names)
     gridded = on_grid(sheet, stamps, stated_clock(sheet, time, stamps), values)
-    unused = [
-        header
-        for at, header in enumerate(sheet.header)
-        if str(at) not in (*names, time) and header not in ("", "zone", "simulated", "time_local")
-    ]
-    notes = [f"Left out columns that are no series or driver: {', '.join(unused)[:300]}."] if unused else []
+    notes = sheet.left_out([*names, time], "zone|simulated|time_local")
     publisher, guessed = _publisher(sheet, set(names.values()), zone)
     return Parsed(gridded.table, publisher, guessed, (*gridded.notes, *notes))
 
