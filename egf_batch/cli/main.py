@@ -1,11 +1,17 @@
 """The `egf-batch` command. Command modules import only click until they run, so `--help` is quick."""
 
 import logging
+import os
 from typing import Any
 
 import click
 
 from egf_batch.cli import history
+from egf_batch.cli.backtest import backtest_command
+from egf_batch.cli.demo import demo_command
+from egf_batch.cli.forecast import forecast_command
+from egf_batch.cli.train import train_command
+from egf_batch.cpus import usable_cpus
 from egf_batch.grid.errors import EgfError
 
 
@@ -18,9 +24,15 @@ class _Commands(click.Group):
             ctx.exit(error.exit_code)
 
 
-@click.group(cls=_Commands, commands=[*history.COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})
+COMMANDS = [forecast_command, train_command, backtest_command, *history.COMMANDS, demo_command]
+
+
+@click.group(cls=_Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="egf-batch")
 def main() -> None:
     """Forecast a European zone's electricity mix for each quarter hour of the coming days."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("egf_batch").setLevel(logging.INFO)
+    # Read when the libraries load. Our matrices are too small for BLAS to gain from threads.
+    os.environ.setdefault("POLARS_MAX_THREADS", str(usable_cpus()))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

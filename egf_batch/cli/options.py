@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
 import functools
+import re
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,22 @@ class _Day(click.ParamType[date | timedelta]):
         return day
 
 
+class _Clock(click.ParamType[time]):
+    name = "HH:MM"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> time:
+        if not (match := re.fullmatch(r"([01]?\d|2[0-3]):?([0-5]\d)", value)):
+            self.fail(f"{value!r} is not a time of day. Write HH:MM, such as 18:30.", param, ctx)
+        return time(int(match[1]), int(match[2]))
+
+
+class _Names(click.ParamType[tuple[str, ...]]):
+    name = "a,b"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> tuple[str, ...]:
+        return tuple(value.split(","))
+
+
 class OutputFile(click.ParamType[Path]):
     """A file to write, checked before any work is done."""
 
@@ -51,8 +68,11 @@ class OutputFile(click.ParamType[Path]):
 
 
 DAY = _Day()
+CLOCK = _Clock()
+NAMES = _Names()
 TABLE_FILE = OutputFile(*TABLE_SUFFIXES)
 
+offline_option = click.option("--offline", is_flag=True, help="Use the history as it is; fetch nothing.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 
 
@@ -73,3 +93,21 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
 def _settled(value: Any, settings: "Settings") -> Any:
     return settings.today() + value if isinstance(value, timedelta) else value
+
+
+def with_request(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say what to forecast, and hand them to the command as one `request`."""
+
+    @click.option("--days", type=int, help="How many days to forecast, 1 to 7. [1]")
+    @click.option("--issue-time", type=CLOCK, help="Local time of issue on the day before. [18:30]")
+    @click.option("--models", type=NAMES, help="Whose rows come out. [persistence,pslp,tso,sarima,lstm,ensemble]")
+    @click.option("--pslp-profiles", type=int, help="How many days of a type PSLP averages. [3]")
+    @functools.wraps(command)
+    def run(*arguments: Any, **options: Any) -> None:
+        from egf_batch.pipelines.issuing import Request
+
+        given = {name: options.pop(name) for name in ("days", "issue_time", "models", "pslp_profiles")}
+        request = Request(**{name: value for name, value in given.items() if value is not None})
+        command(*arguments, request=request, **options)
+
+    return run

@@ -6,19 +6,19 @@ import polars as pl
 
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import Zone
-from egf_batch.publishing.text import to_csv, with_iso_times
+from egf_batch.publishing.text import as_text
 
 
-def write_table(table: pl.DataFrame, path: Path, local_to: Zone | None = None) -> None:
+def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path, local_to: Zone | None = None) -> None:
     """Write Parquet, CSV or JSON by the path's suffix. With `local_to`, a CSV also gets that zone's `time_local`."""
     try:
         match path.suffix.lower():
             case ".parquet":
-                table.write_parquet(path)
+                table.lazy().sink_parquet(path)
             case ".csv":
-                path.write_bytes(to_csv(table, local_to))
+                as_text(table.lazy(), local_to).sink_csv(path)
             case ".json":
-                with_iso_times(table).write_json(path)
+                as_text(table.lazy()).collect().write_json(path)
             case _:
                 raise InputError(f"Cannot tell the format of {path}. End its name in .parquet, .csv or .json.")
     except OSError as error:

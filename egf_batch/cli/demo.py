@@ -1,0 +1,16 @@
+"""`egf-batch demo`"""
+
+import click
+
+from egf_batch.cli.forecast import print_summary
+
+
+@click.command("demo", epilog="Example: egf-batch demo --store egf-demo")
+@click.option("--store", default="egf-demo", metavar="PATH|s3://bucket/prefix", help="Where data lives. [./egf-demo]")
+def demo_command(store: str) -> None:
+    """Simulate a grid, train briefly and forecast tomorrow. Needs no token, server or data."""
+    from egf_batch.pipelines.demo import demo
+    from egf_batch.settings import load_settings
+
+    settings = load_settings(store, "SIMULATED")
+    print_summary(settings, demo(settings))

@@ -1,0 +1,186 @@
+"""The as-of view: the only way in which a model sees the history, in training, daily job and backtest alike."""
+
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from egf_batch.grid.days import DAY, SLOTS, STEP, at_local, day_start, days_from, local_day
+from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.zones import Zone
+from egf_batch.history import quality
+from egf_batch.history.clock import clock_table, row_of_place
+
+Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+
+PAST_DAYS = 42  # whole days before the day of issue that a view holds
+MAX_LEAD_DAYS = 7
+TODAY = PAST_DAYS  # the day of issue on a view's day axis
+# Measured too, but only for what follows from the mix.
+EXTRAS = ("pumped_storage", "net_import", "co2_intensity_consumed")
+_CHECKED = (*SERIES, *DRIVERS)
+COLUMNS = (*_CHECKED, *EXTRAS)
+
+MEASUREMENT_DELAY = timedelta(minutes=90)  # after the interval's end
+# German time on the day before delivery.
+_DRIVER_TIMES = dict.fromkeys(DRIVERS, time(18, 15)) | {"tso_load": time(10, 45), "price": time(13, 15)}
+_MARKET_CLOCK = "Europe/Berlin"
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """What a view lacks of what was due. Earlier days are replayed with the same lack, to learn what it costs."""
+
+    drivers: frozenset[str] = frozenset()  # missing for tomorrow
+    late_hours: tuple[tuple[str, int], ...] = ()  # by series
+
+
+@dataclass(frozen=True)
+class View:
+    """What was public at one moment. It holds copies, so nothing else can be reached through it.
+
+    Arrays are [column, day, ...] over `COLUMNS` and `days`. NaN is missing, suspect or not yet public.
+    """
+
+    zone: Zone
+    issued_at: datetime
+    places: Floats  # [column, day, place]
+    due: Flags  # [column, day, slot]: the slot exists, and its time to be published has passed
+    exists: Flags  # [day, slot]: false for the hour that spring skips
+
+    @cached_property
+    def days(self) -> list[date]:
+        return days_from(local_day(self.issued_at, self.zone) - DAY * PAST_DAYS, self.places.shape[1])
+
+    @property
+    def measured(self) -> Floats:
+        """[series, day up to today, slot]"""
+        return self.places[: len(SERIES), : TODAY + 1, :SLOTS]
+
+    @property
+    def drivers(self) -> Floats:
+        """[driver, day, slot]"""
+        return self.places[len(SERIES) : len(_CHECKED), :, :SLOTS]
+
+    def extra(self, name: str) -> Floats:
+        """[day up to today, slot]"""
+        return self.places[COLUMNS.index(name), : TODAY + 1, :SLOTS]
+
+    @cached_property
+    def shortfall(self) -> Shortfall:
+        known = ~np.isnan(self.places[:, :, :SLOTS])
+        usual = known.any(axis=(1, 2))
+        # A driver with a small hole is filled in; one that lacks half its day is missing.
+        lacking = (self.due & ~known)[:, TODAY + 1].sum(axis=1) > SLOTS // 2
+        drivers = frozenset(name for name in DRIVERS if (usual & lacking)[COLUMNS.index(name)])
+        late = []
+        for row, name in enumerate(SERIES):
+            if usual[row]:
+                hours = int(self.due[row].ravel()[np.flatnonzero(known[row])[-1] + 1 :].sum()) // 4
+                if hours:
+                    late.append((name, hours))
+        return Shortfall(drivers, tuple(late))
+
+    def lacking(self, shortfall: Shortfall) -> "View":
+        """This view with less in it."""
+        if shortfall == Shortfall():
+            return self
+        places = self.places.copy()
+        for name in shortfall.drivers:
+            places[COLUMNS.index(name), TODAY + 1 :] = np.nan
+        for name, hours in shortfall.late_hours:
+            row = COLUMNS.index(name)
+            days, slots = np.nonzero(self.due[row])
+            places[row, days[-4 * hours :], slots[-4 * hours :]] = np.nan
+        return replace(self, places=places)
+
+    def without(self, names: frozenset[str]) -> "View":
+        """This view in a zone that never has these columns."""
+        places = self.places.copy()
+        places[[COLUMNS.index(name) for name in names]] = np.nan
+        return replace(self, places=places)
+
+
+def period_needed(zone: Zone, first_issue: date, last_issue: date) -> tuple[datetime, datetime]:
+    """The part of the history that views on these days of issue rest on."""
+    start = day_start(first_issue - DAY * (PAST_DAYS + quality.LOOKBACK_DAYS + 1), zone)
+    return start, day_start(last_issue + DAY * (MAX_LEAD_DAYS + 1), zone)
+
+
+def public_from(name: str, zone: Zone) -> pl.Expr:
+    """When the value of a column at `time` is published."""
+    if name not in _DRIVER_TIMES:
+        return pl.col("time") + STEP + MEASUREMENT_DELAY
+    # The auction trades German days everywhere, while each operator forecasts its own.
+    delivery_day = pl.col("time").dt.convert_time_zone(_MARKET_CLOCK if name == "price" else zone.timezone).dt.date()
+    moment = (delivery_day - DAY).dt.combine(_DRIVER_TIMES[name])
+    return moment.dt.replace_time_zone(_MARKET_CLOCK).dt.convert_time_zone("UTC")
+
+
+def only_public(table: pl.DataFrame, zone: Zone, moment: datetime) -> pl.DataFrame:
+    """A wide table cut to what was public at a moment."""
+    names = [name for name in COLUMNS if name in table.columns]
+    return table.select("time", *(pl.when(public_from(name, zone) <= moment).then(name).alias(name) for name in names))
+
+
+class Timeline:
+    """A stretch of history, laid out once so that a view of any moment in it is cheap."""
+
+    def __init__(self, table: pl.DataFrame, zone: Zone, first_issue: date, last_issue: date) -> None:
+        self.zone = zone
+        start, end = period_needed(zone, first_issue, last_issue)
+        self._first_day = local_day(start, zone)
+        days = (local_day(end, zone) - self._first_day).days
+        clock = clock_table(zone, self._first_day, days)
+        wide = clock.select("time").join(table, on="time", how="left", maintain_order="left")
+        values = wide.select(
+            pl.col(name) if name in wide.columns else pl.lit(None, pl.Float64).alias(name) for name in COLUMNS
+        ).to_numpy()
+        shown_s = wide.select(public_from(name, zone).dt.epoch("s").alias(name) for name in COLUMNS).to_numpy()
+        # A suspect value is hidden from the moment at which the rows that give it away are public.
+        suspect = np.full(values.shape, quality.NEVER)
+        suspect[:, : len(_CHECKED)] = quality.suspect_from(values[:, : len(_CHECKED)], _CHECKED)
+        never = suspect == quality.NEVER
+        hidden_s = np.where(never, quality.NEVER, np.take_along_axis(shown_s, np.where(never, 0, suspect), axis=0))
+
+        rows = row_of_place(clock, days)
+        self._exists = rows >= 0
+        self._values = np.ascontiguousarray(values.T[:, rows], dtype=np.float32)
+        self._shown_s = np.ascontiguousarray(np.where(self._exists, shown_s.T[:, rows], quality.NEVER))
+        self._hidden_s = np.ascontiguousarray(hidden_s.T[:, rows])
+        self._wait_for_whole_hours()
+
+    def _wait_for_whole_hours(self) -> None:
+        """An hourly measurement fills four quarter hours, but is public only after the last of them.
+
+        A column counts as hourly if it was so two days before, which is public at any time of issue.
+        """
+        quarters = self._values.reshape(*self._values.shape[:2], -1, 4)
+        steps = np.abs(np.diff(quarters[:, :, :24], axis=-1))
+        hourly = np.roll(~(steps > 0).any(axis=(2, 3)) & (steps == 0).any(axis=(2, 3)), 2, axis=1)
+        shown_s = self._shown_s.reshape(quarters.shape)
+        shown_s[hourly] = shown_s[hourly][..., 3:]
+
+    def as_of(self, issued_at: datetime) -> View:
+        first = (local_day(issued_at, self.zone) - self._first_day).days - PAST_DAYS
+        days = slice(first, first + PAST_DAYS + 1 + MAX_LEAD_DAYS)
+        if first < quality.LOOKBACK_DAYS or days.stop > len(self._exists):
+            raise ValueError(f"{issued_at} is outside the timeline")
+        now_s = int(issued_at.timestamp())
+        due = self._shown_s[:, days] <= now_s
+        places = np.where(due & (self._hidden_s[:, days] > now_s), self._values[:, days], np.float32(np.nan))
+        return View(self.zone, issued_at, places, due[:, :, :SLOTS], self._exists[days, :SLOTS].copy())
+
+    def on(self, day: date, clock: time) -> View:
+        return self.as_of(at_local(day, clock, self.zone))
+
+    def outcome(self, first: date, days: int) -> Floats:
+        """[series, day, slot]: what was measured in the end. For the targets of training, never for inputs."""
+        start = (first - self._first_day).days
+        part = np.s_[: len(SERIES), start : start + days, :SLOTS]
+        sound = (self._hidden_s[part] == quality.NEVER) & self._exists[part[1:]]
+        return np.where(sound, self._values[part], np.float32(np.nan))

@@ -1,0 +1,24 @@
+"""What a model is."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date
+
+from egf_batch.history.view import Floats
+from egf_batch.models.inputs import Inputs
+
+# What training stores for one model, by file name.
+Files = Mapping[str, bytes]
+
+# A forecast in MW, [series, lead, slot, level]. The last axis has the seven `LEVELS`, or only the median for a model
+# that leaves its intervals wholly to calibration. Series that are not `reported` may hold anything.
+Predictor = Callable[[Inputs], Floats]
+
+
+@dataclass(frozen=True)
+class Model:
+    predict: Predictor
+    version: str | None = None
+    # Its errors on delivery days before this one are in-sample, and teach nothing about the next ones.
+    unseen_from: date = date.min
+    in_sample: bool = False  # its version's data reaches past the day of issue

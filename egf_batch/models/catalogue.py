@@ -1,0 +1,49 @@
+"""The table of models. A stored version names a model, never code, and a module loads only when it is used."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from egf_batch.grid.errors import InputError, UnknownNameError
+
+
+@dataclass(frozen=True)
+class Family:
+    inputs: str  # what it sees, for the leaderboard
+    server: str | None = None  # the module in `models` with `load(files) -> Predictor`
+    trainer: str | None = None  # the module in `training` with `train(job) -> files`
+
+
+_ALL = "history, calendar, drivers"
+
+FAMILIES = {
+    "persistence": Family("history"),
+    "pslp": Family("history, calendar"),
+    "tso": Family("operators' forecast"),
+    "sarima": Family(_ALL, "sarima", "sarima"),
+    "lstm": Family(_ALL, "lstm", "lstm"),
+    "ensemble": Family(_ALL),
+}
+
+MEMBERS = ("persistence", "pslp", "sarima", "lstm")
+DEFAULT_MODELS = ("persistence", "pslp", "tso", "sarima", "lstm", "ensemble")
+
+
+def check_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Model names as the table spells them, each once."""
+    checked = tuple(dict.fromkeys(name.strip().lower() for name in names if name.strip()))
+    if not checked:
+        raise InputError(f"--models names no model. Choose from: {', '.join(FAMILIES)}.")
+    for name in checked:
+        if name not in FAMILIES:
+            raise UnknownNameError("model", name, FAMILIES)
+    return checked
+
+
+def needed_for(names: Iterable[str]) -> tuple[str, ...]:
+    """The models that have to run for these to come out."""
+    expanded = (member for name in names for member in (MEMBERS if name == "ensemble" else (name,)))
+    return tuple(name for name in dict.fromkeys(expanded) if name != "tso")
+
+
+def trained_among(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name for name in needed_for(names) if FAMILIES[name].trainer)

@@ -1,0 +1,185 @@
+"""The inputs of the `lstm` network, built by this one piece of code for training and serving.
+
+A sample is one series on one delivery day, as 24 hourly steps. Everything is relative to the last weeks, so that
+one network serves all series and outlives changes of capacity and prices.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from egf_batch.grid.calendar import DayType, day_type, holiday_share
+from egf_batch.grid.days import DAY
+from egf_batch.grid.series import SERIES
+from egf_batch.grid.sun import sun_height
+from egf_batch.grid.zones import Zone
+from egf_batch.history.view import TODAY, Floats
+from egf_batch.models.arrays import by_hour, first_known, latest_known, mean_of_known
+from egf_batch.models.drivers import FORECAST_SERIES, LOAD, ONSHORE, PRICE, residual_load
+from egf_batch.models.inputs import Inputs
+from egf_batch.models.profiles import latest_profile, type_profiles
+from egf_batch.models.regressions import fit_regressions, price_rank, standardised
+
+# A stored network is bound to its inputs: raise this whenever they change.
+FEATURES_VERSION = 1
+# The first of `own` compare other simple forecasts with the anchor: asinh of the difference in units.
+COMPARISONS = 41
+
+_LARGE = [SERIES.index(name) for name in ("load", "lignite", "hard_coal", "gas", "hydro", "solar", "wind_onshore")]
+
+
+@dataclass(frozen=True)
+class Features:
+    """A forecast in MW is `anchor_mw + unit_mw * output`."""
+
+    own: Floats  # [series, lead, hour, feature]
+    shared: Floats  # [lead, hour, feature]
+    anchor_mw: Floats  # [series, lead, hour]
+    unit_mw: Floats  # [series, lead]
+
+
+def build_features(inputs: Inputs) -> Features:
+    ahead, measured = inputs.ahead, inputs.hourly[:, : TODAY + 1]
+    fits = fit_regressions(inputs)
+    anchor = first_known(np.maximum(fits[:2, :, ahead].mean(axis=0), 0), 0)
+
+    def per_series(values: Floats) -> Floats:
+        return values[:, None, None]
+
+    level = first_known(mean_of_known(measured[:, -28:], (1, 2)), mean_of_known(measured, (1, 2)), 0)
+    spread = np.sqrt(first_known(mean_of_known((measured[:, -28:] - per_series(level)) ** 2, (1, 2)), 0))
+    spread += 0.01 * level + 1
+    misses = measured - fits[0, :, : TODAY + 1]
+    usual_miss = first_known(mean_of_known(np.abs(misses[:, -21:]), (1, 2)), 0)
+    blind = np.repeat(~inputs.published[ONSHORE, None, ahead], len(SERIES), axis=0)
+    blind[0] = False
+    unit = usual_miss[:, None] + spread[:, None] * np.where(blind, np.float32(0.4), np.float32(0.1))
+
+    operator = np.full_like(inputs.hourly, np.nan)
+    operator[FORECAST_SERIES] = inputs.hourly_drivers[:PRICE]
+    # Without an operator's forecast, the misses of the fit on the grid alone take the place of its errors.
+    reference = first_known(operator, fits[2])
+    errors = measured - reference[:, : TODAY + 1]
+
+    levels = [
+        *fits[:, :, ahead],
+        reference[:, ahead],
+        *_recent(inputs, measured),
+        *_bounds(measured),
+        per_series(level),
+    ]
+    changes = [value - anchor for value in levels] + _recent(inputs, misses) + _recent(inputs, errors)
+    changes.append(per_series(latest_known((measured - fits[1, :, : TODAY + 1]).reshape(len(SERIES), -1), 1)))
+    flat = measured.reshape(len(SERIES), -1)
+    age_hours = np.argmin(np.isnan(flat[:, ::-1]), axis=1).astype(np.float32)
+    since_hours = per_series(age_hours) + np.arange(inputs.leads * 24, dtype=np.float32).reshape(-1, 24)
+    total = level[1:].sum() + 1
+    plain = [
+        np.log1p(anchor / per_series(spread)),
+        np.log(unit / spread[:, None])[:, :, None] + 1,
+        per_series(np.log(spread / total)) / 2 + 1.5,
+        np.exp(-since_hours / 12),
+        np.log1p(since_hours / 24),
+        changes[len(levels)] / unit[:, :, None] * np.exp(-since_hours / 12),
+    ]
+    own = np.empty((len(changes) + len(plain), *anchor.shape), np.float32)
+    for row, value in enumerate(changes + plain):
+        own[row] = value
+    own[: len(changes)] = np.arcsinh(own[: len(changes)] / unit[:, :, None])
+    own = np.clip(first_known(own, 0), -8, 8)
+
+    # How the other series move and have lately missed: one plant's outage is another's output.
+    others = own[[1, 5, len(levels) + 1]][:, _LARGE].reshape(-1, inputs.leads, 24)
+    shared = np.concatenate([_drivers(inputs, total), _calendar(inputs), others * 0.5], dtype=np.float32)
+    return Features(np.moveaxis(own, 0, -1), np.moveaxis(np.clip(shared, -8, 8), 0, -1), anchor, unit)
+
+
+def _recent(inputs: Inputs, values: Floats) -> list[Floats]:
+    """Summaries of the past [series, day, hour], each to broadcast over [series, lead, hour]."""
+    latest = latest_profile(values)
+    by_type = type_profiles(values, inputs.view.exists[:, ::4], inputs.day_types, count=3)
+    last = latest_known(values.reshape(len(values), -1), axis=1)
+    ahead = inputs.ahead
+    weeks = np.stack([values[:, ahead.start - 7 * week : ahead.stop - 7 * week] for week in (1, 2, 3, 4)])
+    return [
+        last[:, None, None],
+        latest.mean(axis=1)[:, None, None],
+        latest[:, None],
+        values[:, None, -2],
+        weeks[0],
+        mean_of_known(weeks, axis=0),
+        by_type[:, inputs.day_types[ahead]],
+        mean_of_known(values[:, -8:], axis=1, keepdims=True),
+        mean_of_known(values[:, -4:], axis=(1, 2), keepdims=True),
+    ]
+
+
+def _bounds(measured: Floats) -> list[Floats]:
+    """Recent floors and ceilings: what must run, and what is available."""
+    hourly_ceiling = np.fmax.reduce(measured[:, -15:], axis=1, keepdims=True)
+    windows = [measured[:, -days:] for days in (2, 8, 28)]
+    return [hourly_ceiling, *(end.reduce(w, axis=(1, 2), keepdims=True) for w in windows for end in (np.fmin, np.fmax))]
+
+
+def _drivers(inputs: Inputs, total_mw: float) -> Floats:
+    ahead, hourly = inputs.ahead, inputs.hourly_drivers
+    flat = hourly.reshape(len(hourly), -1)
+    scaled = np.concatenate([standardised(flat), [standardised(residual_load(flat)), price_rank(flat[PRICE]) * 1.7]])
+    scaled[PRICE] = np.arcsinh(scaled[PRICE])
+    scaled = scaled.reshape(-1, *hourly.shape[1:])
+    shape = scaled[:, ahead].shape
+    today = scaled[:, TODAY, None]
+    price = hourly[PRICE, ahead]
+    usual_price = np.abs(hourly[PRICE, TODAY - 13 : TODAY + 1]).mean() + 5
+    day_of_price = [price.min(axis=1), price.mean(axis=1), price.max(axis=1)]
+    return np.concatenate(
+        [
+            scaled[:, ahead],
+            scaled[:, ahead] - today,
+            np.broadcast_to(today.mean(axis=2, keepdims=True), shape),
+            np.broadcast_to(today[:, :, -1:], shape),
+            np.broadcast_to(2 * (today[:, :, -1:] - today[:, :, -4:-3]), shape),
+            2 * hourly[LOAD:PRICE, ahead] / total_mw,
+            [2 * residual_load(hourly[:, ahead]) / total_mw, np.arcsinh(price / usual_price), np.tanh(price / 15)],
+            [np.arcsinh(np.minimum(price, 0) / 10)],
+            np.repeat(np.arcsinh(np.stack(day_of_price) / usual_price)[:, :, None], 24, axis=2),
+            np.repeat(inputs.published[:, ahead, None], 24, axis=2),
+        ],
+        dtype=np.float32,
+    )
+
+
+def _calendar(inputs: Inputs) -> Floats:
+    zone, days = inputs.view.zone, inputs.view.days[inputs.ahead]
+    today = inputs.view.days[TODAY]
+    daily = np.array([[*_day_traits(day, zone), *_day_traits(today, zone)[:4], (day - today).days / 4] for day in days])
+    angle = np.arange(24) * 2 * np.pi / 24
+    waves = np.stack([wave(order * angle) for order in (1, 2) for wave in (np.sin, np.cos)])
+    sun = by_hour(np.stack([sun_height(day, zone) for day in days]))
+    return np.concatenate(
+        [
+            np.repeat(daily.T[:, :, None], 24, axis=2),
+            np.repeat(waves[:, None], len(days), axis=1),
+            [2 * np.maximum(sun, -0.1)],
+        ],
+        dtype=np.float32,
+    )
+
+
+def _day_traits(day: date, zone: Zone) -> list[float]:
+    before, kind, after = (day_type(day + DAY * offset, zone) for offset in (-1, 0, 1))
+    working = kind == DayType.WEEKDAY
+    season = 2 * np.pi * day.timetuple().tm_yday / 365.25
+    return [
+        kind == DayType.SATURDAY,
+        kind == DayType.SUNDAY,
+        holiday_share(day, zone),
+        (day.month, day.day) >= (12, 23) or (day.month, day.day) <= (1, 2),
+        before != DayType.WEEKDAY,
+        after != DayType.WEEKDAY,
+        working and before != DayType.WEEKDAY and after != DayType.WEEKDAY,  # a bridge day
+        holiday_share(day - DAY, zone),
+        np.sin(season),
+        np.cos(season),
+    ]

@@ -1,0 +1,178 @@
+"""One forecast from one view: run the models, blend them, calibrate. The daily job and the backtest both call this.
+
+Blend weights and intervals need recent errors. They come from issuing the last weeks again, each day from its own
+view and lacking whatever today lacks. So no state is kept between runs, a new store or model is calibrated on its
+first day, and intervals widen by what a missing input has really cost.
+"""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Protocol
+
+import numpy as np
+
+from egf_batch.grid.days import DAY, SLOTS, at_local
+from egf_batch.grid.series import SERIES
+from egf_batch.grid.tables import LEVELS, MEDIAN
+from egf_batch.history.view import PAST_DAYS, TODAY, Floats, Shortfall, Timeline, View
+from egf_batch.models.arrays import first_known, mean_of_known
+from egf_batch.models.base import Model
+from egf_batch.models.blend import PRIORS, blend_weights
+from egf_batch.models.calibration import STRIDE, calibrate
+from egf_batch.models.inputs import Inputs
+from egf_batch.models.limits import ceilings_mw
+
+log = logging.getLogger(__name__)
+
+REPLAYED_DAYS = PAST_DAYS
+_MIN_DAYS_SEEN = 5  # an earlier view with less says nothing about today's errors
+_MIN_LATE_HOURS = 3  # less costs too little to replay for
+_LOW, _HIGH = LEVELS.index(0.1), LEVELS.index(0.9)
+
+
+class Derivation(Protocol):
+    """Series that follow from the mix. They get intervals from their own errors, since quantiles do not add up."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+
+    def formula(self, inputs: Inputs) -> Callable[[Floats], Floats]:
+        """From a forecast [series, ..., slot] issued on these inputs to [name, ..., slot]."""
+
+    def measured(self, inputs: Inputs) -> Floats:
+        """[name, day up to today, slot]"""
+
+    def clip(self, values: Floats) -> Floats:
+        """[name, ...] within what each can be."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    inputs: Inputs
+    names: tuple[str, ...]  # `SERIES`, then the derived ones
+    quantiles: dict[str, Floats]  # by model: [name, lead, slot, level], NaN for what the zone does not have
+    weights: dict[str, Floats]  # by member of the ensemble: [series, lead]
+    failures: dict[str, str]  # by model: why it has no forecast
+    # The ensemble's recent errors [day, name, lead, slot / STRIDE], for events that depend on a whole day's course.
+    errors: Floats | None = None
+
+
+@dataclass
+class _Raw:
+    """What the models said on one view: the median [name, lead, slot], then any widths below and above."""
+
+    formula: Callable[[Floats], Floats] | None = None
+    outputs: dict[str, Floats] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+class Forecaster:
+    """Remembers raw forecasts, so that issuing one day after another replays nothing twice."""
+
+    def __init__(self, timeline: Timeline, models: Mapping[str, Model], leads: int, derivation: Derivation) -> None:
+        self._timeline, self._models, self._leads, self._derivation = timeline, models, leads, derivation
+        self._raws: dict[tuple[datetime, Shortfall], _Raw] = {}
+
+    def issue(self, view: View, wanted: Iterable[str]) -> Forecast:
+        inputs, zone = Inputs(view, self._leads), view.zone
+        late = tuple(item for item in view.shortfall.late_hours if item[1] >= _MIN_LATE_HOURS)
+        shortfall = Shortfall(view.shortfall.drivers, late)
+        clock = view.issued_at.astimezone(zone.tz).time()
+        moments = [at_local(day, clock, zone) for day in view.days[TODAY - REPLAYED_DAYS : TODAY]]
+        self._raws = {key: raw for key, raw in self._raws.items() if key[0] >= moments[0]}
+        past = [self._replayed(moment, shortfall) for moment in moments]
+        today = self._raws[view.issued_at, shortfall] = self._run(inputs)
+
+        measured = np.concatenate([view.measured, self._derivation.measured(inputs)])
+        outcomes = self._outcomes(measured)
+        outputs = dict(today.outputs)
+        earlier = {name: self._earlier(past, name, output, view.days) for name, output in outputs.items()}
+        weights: dict[str, Floats] = {}
+        members = [name for name in outputs if name in PRIORS]
+        if "ensemble" in wanted and members:
+            shares = blend_weights({name: (outcomes - earlier[name][:, 0])[:, : len(SERIES)] for name in members})
+            weights = dict(zip(members, shares, strict=True))
+            outputs["ensemble"] = _blend(weights, {name: outputs[name][None] for name in members}, [today])[0]
+            earlier["ensemble"] = _blend(weights, earlier, past)
+
+        errors = {name: outcomes - earlier[name][:, 0] for name in wanted if name in outputs}
+        level = mean_of_known(np.abs(measured), axis=(1, 2))
+        day_to_day = first_known(mean_of_known(np.abs(np.diff(measured, axis=1)), axis=(1, 2)), level / 2, 0)
+        ceilings = ceilings_mw(inputs)[..., None]
+        quantiles = {}
+        for name, misses in errors.items():
+            # Nights and standstills are easy, and would make the intervals too narrow for the rest.
+            idle = np.maximum(np.abs(outcomes), np.abs(earlier[name][:, 0])) <= 0.02 * level[:, None, None]
+            median, widths = outputs[name][0], outputs[name][1:] if len(outputs[name]) > 1 else None
+            levels = calibrate(median, widths, np.where(idle, np.nan, misses), earlier[name][:, 1:], day_to_day)
+            quantiles[name] = np.concatenate(
+                [np.clip(levels[: len(SERIES)], 0, ceilings), self._derivation.clip(levels[len(SERIES) :])]
+            )
+        names = (*SERIES, *self._derivation.names)
+        return Forecast(inputs, names, quantiles, weights, today.failures, errors.get("ensemble"))
+
+    def _replayed(self, moment: datetime, shortfall: Shortfall) -> _Raw:
+        if (moment, shortfall) not in self._raws:
+            view = self._timeline.as_of(moment).lacking(shortfall)
+            days_seen = np.isfinite(view.measured).any(axis=(0, 2)).sum()
+            self._raws[moment, shortfall] = (
+                self._run(Inputs(view, self._leads)) if days_seen >= _MIN_DAYS_SEEN else _Raw()
+            )
+        return self._raws[moment, shortfall]
+
+    def _run(self, inputs: Inputs) -> _Raw:
+        formula, ceilings = self._derivation.formula(inputs), ceilings_mw(inputs)
+        raw = _Raw(formula)
+        for name, model in self._models.items():
+            try:
+                levels = model.predict(inputs)
+                if not np.isfinite(levels[inputs.reported]).all():
+                    raise ValueError("its forecast holds values that are not finite")
+            except Exception as error:  # whatever goes wrong in one model, the others are still published
+                log.debug("%s failed on the view of %s", name, inputs.view.issued_at, exc_info=True)
+                raw.failures[name] = f"{type(error).__name__}: {error}"
+            else:
+                raw.outputs[name] = _with_derived(levels, inputs, ceilings, formula)
+        return raw
+
+    def _outcomes(self, measured: Floats) -> Floats:
+        """[replayed day, name, lead, slot / STRIDE]: what today's view knows of how each replayed forecast came out."""
+        unknown = np.full((len(measured), self._leads, SLOTS // STRIDE), np.nan, np.float32)
+        padded = np.concatenate([measured[..., 1::STRIDE], unknown], axis=1)
+        target_days = np.arange(TODAY - REPLAYED_DAYS, TODAY)[:, None] + 1 + np.arange(self._leads)
+        return np.moveaxis(padded[:, target_days], 1, 0)
+
+    def _earlier(self, past: list[_Raw], name: str, like: Floats, days: list[date]) -> Floats:
+        """[replayed day, ...]: a model's replayed outputs, NaN where it had none or was not out of sample."""
+        stacked = np.full((len(past), *like[..., 1::STRIDE].shape), np.nan, np.float32)
+        for row, (raw, day) in enumerate(zip(past, days[TODAY - REPLAYED_DAYS :], strict=False)):
+            if name in raw.outputs and day + DAY >= self._models[name].unseen_from:
+                stacked[row] = raw.outputs[name][..., 1::STRIDE]
+        return stacked
+
+
+def _with_derived(levels: Floats, inputs: Inputs, ceilings: Floats, formula: Callable[[Floats], Floats]) -> Floats:
+    has_widths = levels.shape[-1] > 1
+    median = np.clip(levels[..., MEDIAN if has_widths else 0], 0, ceilings)
+    median[~inputs.reported] = np.nan
+    derived = formula(median)
+    if not has_widths:
+        return np.concatenate([median, derived])[None]
+    widths = np.stack([levels[..., MEDIAN] - levels[..., _LOW], levels[..., _HIGH] - levels[..., MEDIAN]]) + 1e-3
+    # Move each series by its own width in turn, and add up the effects as if they were independent.
+    moved = median[:, None] + np.eye(len(SERIES), dtype=np.float32)[..., None, None] * first_known(
+        widths.mean(axis=0), 0
+    )
+    effect = np.sqrt(((formula(moved) - derived[:, None]) ** 2).sum(axis=1)) + 1e-3
+    return np.concatenate([[np.concatenate([median, derived])], np.concatenate([widths, [effect, effect]], axis=1)])
+
+
+def _blend(weights: Mapping[str, Floats], outputs: Mapping[str, Floats], raws: list[_Raw]) -> Floats:
+    """[day, ...]: the members' weighted medians, what follows from them, and the widths of the one that has some."""
+    blended = max((outputs[name] for name in weights), key=lambda output: output.shape[1]).copy()
+    medians = np.sum([share[..., None] * outputs[name][:, 0, : len(SERIES)] for name, share in weights.items()], axis=0)
+    for day, (raw, median) in enumerate(zip(raws, medians, strict=True)):
+        blended[day, 0] = np.concatenate([median, raw.formula(median)]) if raw.formula else np.nan
+    return blended

@@ -1,0 +1,57 @@
+"""What all models start from: a view, with what several of them need worked out once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from egf_batch.grid.calendar import day_type
+from egf_batch.history.view import TODAY, Flags, Floats, View
+from egf_batch.models.arrays import by_hour
+from egf_batch.models.drivers import complete_drivers
+
+
+@dataclass(frozen=True)
+class Inputs:
+    view: View
+    leads: int  # days to forecast, from tomorrow on
+
+    @property
+    def ahead(self) -> slice:
+        """The days to forecast, on the view's day axis."""
+        return slice(TODAY + 1, TODAY + 1 + self.leads)
+
+    @cached_property
+    def day_types(self) -> NDArray[np.int64]:
+        return np.array([day_type(day, self.view.zone) for day in self.view.days])
+
+    @cached_property
+    def reported(self) -> Flags:
+        """[series]: whether the view has a whole hour of it. Other series get no forecast."""
+        return np.asarray(np.isfinite(self.hourly).any(axis=(1, 2)))
+
+    @cached_property
+    def hourly(self) -> Floats:
+        """Measurements [series, day, hour] over all the view's days, so NaN from the newest one on."""
+        measured = by_hour(self.view.measured)
+        future = np.full((len(measured), len(self.view.days) - TODAY - 1, 24), np.nan, np.float32)
+        return np.concatenate([measured, future], axis=1)
+
+    @cached_property
+    def _drivers(self) -> tuple[Floats, Flags]:
+        return complete_drivers(self.view, self.day_types)
+
+    @property
+    def drivers(self) -> Floats:
+        """[driver, day, slot], with estimates where none was published."""
+        return self._drivers[0]
+
+    @property
+    def published(self) -> Flags:
+        """[driver, day]: real, and not an estimate."""
+        return self._drivers[1]
+
+    @cached_property
+    def hourly_drivers(self) -> Floats:
+        return by_hour(self.drivers)

@@ -1,0 +1,115 @@
+"""Model versions in the store, and which of them are in service.
+
+A version's files are never changed. It exists once the zone's index lists it, which is the last write.
+"""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from pathlib import Path
+
+from egf_batch.grid.zones import Zone
+from egf_batch.models.base import Files
+from egf_batch.store import FolderStore, Store
+from egf_batch.store.base import side_by_side, update
+from egf_batch.store.documents import DamagedError, Document, from_json, read_json, to_json
+
+STARTER_FOLDER = Path(__file__).parent.parent / "starter"
+_RETRAIN = "Run `egf-batch models rollback`, or `egf-batch train` for a new version."
+
+
+@dataclass(frozen=True)
+class Version:
+    id: str
+    until: date  # its data ends before this local day, from which on it can issue
+    unseen_from: date  # the days from here to `until` were held out
+    created_at: str
+    models: tuple[str, ...]
+    experiment: bool = False
+    perfect_weather: bool = False  # it learned from weather as it turned out, so it never goes into service
+
+    @property
+    def starter(self) -> bool:
+        return self.id.startswith("starter")
+
+
+@dataclass(frozen=True)
+class Registry:
+    versions: tuple[Version, ...] = ()  # oldest first
+    service: tuple[str, ...] = ()  # ids in the order of entering service; for each model, the last that has it serves
+    decisions: dict[str, Document] = field(default_factory=dict)  # by id: why it entered service or did not
+
+
+def read_registry(store: Store, zone: Zone) -> Registry:
+    return _parse_registry(read_json(store, _key(zone, "index.json")))
+
+
+def change_registry(store: Store, zone: Zone, change: Callable[[Registry], Registry]) -> None:
+    key = _key(zone, "index.json")
+
+    def rewrite(old: bytes | None) -> bytes:
+        return to_json(asdict(change(_parse_registry(from_json(old, store.address(key)) if old else None))))
+
+    update(store, key, rewrite)
+
+
+def starter_version(zone: Zone) -> Version | None:
+    """The version that ships inside the package, for the zones that have one."""
+    return next(iter(read_registry(FolderStore(STARTER_FOLDER), zone).versions), None)
+
+
+def write_files(store: Store, zone: Zone, version: Version, files: Mapping[str, Files], notes: Document) -> None:
+    """Store a version's files by model, and `version.json` with their checksums and any notes on its training."""
+    by_name = {name: data for model_files in files.values() for name, data in model_files.items()}
+    side_by_side(lambda name: store.put(_key(zone, f"{version.id}/{name}"), by_name[name]), by_name)
+    checksums = {model: {name: _sha256(data) for name, data in held.items()} for model, held in files.items()}
+    document = {**asdict(version), "zone": zone.name, "sha256": checksums, **notes}
+    store.put(_key(zone, f"{version.id}/version.json"), to_json(document))
+
+
+def read_notes(store: Store, zone: Zone, version: Version) -> Document:
+    store, key = _home(store, version), _key(zone, f"{version.id}/version.json")
+    document = read_json(store, key)
+    if document is None:
+        raise DamagedError(store.address(key), "it is gone", _RETRAIN)
+    return document
+
+
+def read_files(store: Store, zone: Zone, version: Version, model: str) -> Files:
+    store, files = _home(store, version), {}
+    for name, checksum in read_notes(store, zone, version)["sha256"][model].items():
+        key = _key(zone, f"{version.id}/{name}")
+        blob = store.get(key)
+        if blob and name.endswith(".json"):
+            from_json(blob.data, store.address(key))  # a newer format is named as such, not as damage
+        if blob is None or _sha256(blob.data) != checksum:
+            raise DamagedError(store.address(key), "its checksum is wrong" if blob else "it is gone", _RETRAIN)
+        files[name] = blob.data
+    return files
+
+
+def _parse_registry(document: Document | None) -> Registry:
+    if document is None:
+        return Registry()
+    versions = tuple(
+        Version(
+            **entry
+            | {day: date.fromisoformat(entry[day]) for day in ("until", "unseen_from")}
+            | {"models": tuple(entry["models"])}
+        )
+        for entry in document["versions"]
+    )
+    return Registry(versions, tuple(document["service"]), document["decisions"])
+
+
+def _home(store: Store, version: Version) -> Store:
+    return FolderStore(STARTER_FOLDER) if version.starter else store
+
+
+def _key(zone: Zone, name: str) -> str:
+    return f"models/zone={zone.name}/{name}"
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,0 +1,75 @@
+"""What `forecast` and `backtest` share: the request, the history it needs, and the making of one day's forecast."""
+
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+
+import numpy as np
+import polars as pl
+
+from egf_batch.grid.days import DAY
+from egf_batch.grid.errors import InputError, TemporaryError
+from egf_batch.grid.zones import Zone
+from egf_batch.history.archive import Index, read_history
+from egf_batch.history.view import MAX_LEAD_DAYS, PAST_DAYS, TODAY, Timeline, View, period_needed
+from egf_batch.models.catalogue import DEFAULT_MODELS, check_names
+from egf_batch.models.forecaster import REPLAYED_DAYS
+from egf_batch.settings import Settings
+from egf_batch.signals.derived import MixSignals
+from egf_batch.signals.emissions import emission_factors
+
+EVENING = time(18, 30)
+MIN_HISTORY_DAYS = 14
+_MAX_SILENT_DAYS = 7
+_MAX_PSLP_PROFILES = PAST_DAYS // 7
+FILL_HISTORY = "Run `egf-batch fetch` or `egf-batch import FILE`"
+
+
+@dataclass(frozen=True)
+class Request:
+    days: int = 1
+    issue_time: time = EVENING  # local, on the day before the first
+    models: tuple[str, ...] = DEFAULT_MODELS
+    pslp_profiles: int = 3
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "models", check_names(self.models))
+        if not 1 <= self.days <= MAX_LEAD_DAYS:
+            raise InputError(f"--days is {self.days}. Choose 1 to {MAX_LEAD_DAYS}.")
+        if not 1 <= self.pslp_profiles <= _MAX_PSLP_PROFILES:
+            raise InputError(f"--pslp-profiles is {self.pslp_profiles}. Choose 1 to {_MAX_PSLP_PROFILES}.")
+
+
+def read_for(settings: Settings, first_issue: date, last_issue: date) -> tuple[pl.DataFrame, Index]:
+    """The weeks of history that forecasts on these days of issue rest on."""
+    zone = settings.zone
+    table, index = read_history(
+        settings.store, zone, *period_needed(zone, first_issue - DAY * REPLAYED_DAYS, last_issue)
+    )
+    if not index.spans:
+        raise InputError(f"{settings.store.address()} has no history of {zone.name}. {FILL_HISTORY} first.")
+    return table, index
+
+
+def signals_for(settings: Settings, index: Index) -> MixSignals:
+    return MixSignals(emission_factors(settings.zone, index.publisher))
+
+
+def timeline_for(table: pl.DataFrame, zone: Zone, first_issue: date, last_issue: date) -> Timeline:
+    return Timeline(table, zone, first_issue - DAY * REPLAYED_DAYS, last_issue)
+
+
+def check_enough(view: View, index: Index) -> None:
+    """Refuse a view from which no forecast should be made."""
+    zone, today = view.zone, view.days[TODAY]
+    measured_days = np.isfinite(view.measured).any(axis=(0, 2))
+    begun = min(first for first, _ in index.spans.values()) < view.issued_at - timedelta(days=_MAX_SILENT_DAYS)
+    if begun and not measured_days[-_MAX_SILENT_DAYS - 1 :].any():
+        raise TemporaryError(
+            f"The history of {zone.name} has no measurement in the {_MAX_SILENT_DAYS} days up to {today}. "
+            f"{FILL_HISTORY} when there is newer data, or choose an earlier --date."
+        )
+    if measured_days.sum() < MIN_HISTORY_DAYS:
+        raise InputError(
+            f"The history of {zone.name} is too short: it has {measured_days.sum()} days of measurements in the weeks "
+            f"up to {today}, and a forecast needs {MIN_HISTORY_DAYS}. {FILL_HISTORY} for more, or choose a later day."
+        )

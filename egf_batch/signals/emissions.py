@@ -1,0 +1,30 @@
+"""Direct CO2 per kWh generated, by source.
+
+Germany's factors are those of Unnewehr et al. (2022), doi:10.1016/j.cles.2022.100018. SMARD counts waste as other
+fossil, so its factor is the mean of the two, weighted by what each generated in 2021.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from egf_batch.grid.tables import Publisher
+from egf_batch.grid.zones import Zone
+
+_BUILT_IN = Path(__file__).with_name("emission_factors.csv")
+_STAND_IN = "DE"
+
+
+@dataclass(frozen=True)
+class Factors:
+    g_per_kwh: dict[str, float]  # a series that is not named emits nothing
+    origin: str  # whose they are, for a person to read
+
+
+def emission_factors(zone: Zone, publisher: Publisher | None, own_table: Path | None = None) -> Factors:
+    table = pl.read_csv(_BUILT_IN)
+    country = zone.country if zone.country in table["country"] else _STAND_IN
+    fitting = table.filter(country=country).filter(pl.col("publisher").is_null() | (pl.col("publisher") == publisher))
+    origin = f"built in, for {country}" + ("" if country == zone.country else f" ({zone.name} has none of its own)")
+    return Factors(dict(fitting.select("series", "g_per_kwh").rows()), origin)

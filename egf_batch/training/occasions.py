@@ -1,0 +1,60 @@
+"""The occasions that networks learn from: every day in the evening, in the morning, and once in bad luck."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, time
+
+import numpy as np
+
+from egf_batch.grid.days import DAY
+from egf_batch.grid.series import DRIVERS, OPERATOR_FORECASTS, SERIES
+from egf_batch.history.view import MAX_LEAD_DAYS, Floats, Shortfall, View
+from egf_batch.models.arrays import by_hour
+from egf_batch.models.inputs import Inputs
+from egf_batch.progress import progress
+from egf_batch.training.job import Job
+
+# How much of training goes to each kind of forecast.
+SHARES = {"evening": 0.52, "morning": 0.17, "odd": 0.13, "later days": 0.18}
+
+_OPERATORS = frozenset(OPERATOR_FORECASTS.values())
+_LOSSES = [frozenset({"price"}), _OPERATORS, _OPERATORS - {"tso_load"}, frozenset({"tso_load"}), frozenset(DRIVERS)]
+
+
+@dataclass(frozen=True)
+class Occasion:
+    inputs: Inputs
+    outcome_mw: Floats  # [series, lead, hour]
+    lessons: list[tuple[int, str, date]]  # the leads to learn from (0 is tomorrow), each with its kind and its day
+
+
+def occasions(job: Job) -> Iterator[Occasion]:
+    random = np.random.default_rng(job.seed)
+    for day in progress(job.issue_days, "Building inputs"):
+        views = {
+            "evening": job.timeline.on(day, time(18, 30)),
+            "morning": job.timeline.on(day, time(11)),
+            "odd": _odd_view(job, day, random),
+        }
+        for kind, view in views.items():
+            later = int(random.integers(1, MAX_LEAD_DAYS))
+            lessons = [(0, kind, day + DAY), (later, "later days", day + DAY * (later + 1))]
+            lessons = [lesson for lesson in lessons if lesson[2] < job.unseen_from]
+            inputs = Inputs(view, lessons[-1][0] + 1)
+            if inputs.reported.any():
+                yield Occasion(inputs, by_hour(job.timeline.outcome(day + DAY, inputs.leads)), lessons)
+
+
+def _odd_view(job: Job, day: date, random: np.random.Generator) -> View:
+    """Any time of day, or an evening on which drivers are missing or measurements late."""
+    luck = random.random()
+    if luck < 0.3:
+        return job.timeline.on(day, time(int(random.integers(24)), 15 * int(random.integers(4))))
+    view = job.timeline.on(day, time(18, 30))
+    lost = _LOSSES[random.choice(len(_LOSSES), p=[0.35, 0.25, 0.25, 0.1, 0.05])]
+    if luck < 0.6:
+        return view.lacking(Shortfall(drivers=lost))
+    if luck < 0.8:
+        return view.without(lost)
+    hours = int(random.integers(3, 72))
+    return view.lacking(Shortfall(late_hours=tuple((name, hours) for name in SERIES)))

@@ -1,0 +1,85 @@
+"""Fitting `sarima` with pmdarima, on the six weeks before the held-out days."""
+
+import warnings
+from dataclasses import asdict
+from datetime import time
+
+import numpy as np
+import pmdarima
+
+from egf_batch.grid.series import DRIVERS, OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
+from egf_batch.history.view import TODAY
+from egf_batch.models.base import Files
+from egf_batch.models.inputs import Inputs
+from egf_batch.models.sarima import FILE, REGRESSORS, SEASON_HOURS, Coefficients, Doubles, regressors, without_holes
+from egf_batch.progress import progress
+from egf_batch.store.documents import to_json
+from egf_batch.training.job import Job
+
+Orders = tuple[int, int, int, int]  # p, q, P, Q
+
+_USUAL_ORDERS: Orders = (1, 1, 0, 1)
+_SEARCHED_ORDERS: tuple[Orders, ...] = (
+    _USUAL_ORDERS,
+    (1, 0, 0, 1),
+    (2, 0, 0, 1),
+    (2, 1, 0, 1),
+    (1, 2, 0, 1),
+    (1, 1, 1, 1),
+)
+_MIN_HOURS = 10 * 24
+
+
+def train(job: Job) -> Files:
+    inputs = Inputs(job.timeline.on(job.unseen_from, time(0)), leads=1)
+    measured = np.isfinite(inputs.hourly).reshape(len(SERIES), -1)
+    values, design = without_holes(inputs), regressors(inputs)
+    published = {
+        name for name, days in zip(DRIVERS, inputs.published, strict=True) if days[TODAY - 14 : TODAY].mean() > 0.5
+    }
+    fits = {}
+    for row, name in enumerate(progress(SERIES, "Training sarima")):
+        hours = np.flatnonzero(measured[row])
+        if len(hours) >= _MIN_HOURS:
+            span = slice(hours[0], hours[-1] + 1)
+            orders = _SEARCHED_ORDERS if job.search else (_USUAL_ORDERS,)
+            if fit := fit_series(values[row, span], design[span], _regressors_of(name, published), orders):
+                fits[name] = asdict(fit)
+    return {FILE: to_json({"series": fits})}
+
+
+def fit_series(values: Doubles, design: Doubles, names: list[str], orders: tuple[Orders, ...]) -> Coefficients | None:
+    """The fit with the least AIC among `orders`, or None for a series that repeats itself exactly."""
+    # Differencing here halves the state that pmdarima filters, and units of spread help its optimiser.
+    y, x = (part[SEASON_HOURS:] - part[:-SEASON_HOURS] for part in (values, design))
+    columns = [column for column, name in enumerate(REGRESSORS) if name in names and x[:, column].std() > 0]
+    if y.std() == 0:
+        return None
+    scales = x[:, columns].std(axis=0)
+    exogenous = x[:, columns] / scales if columns else None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about start values and the last digits of convergence
+        fits = [
+            pmdarima.ARIMA((p, 0, q), (sp, 0, sq, SEASON_HOURS), with_intercept=False, maxiter=25, concentrate_scale=True)
+            .fit(y / y.std(), exogenous, cov_type="none")
+            for p, q, sp, sq in orders
+        ]  # fmt: skip
+    best = min(fits, key=lambda fit: fit.aic()).arima_res_
+    terms = dict(zip(best.param_names, best.params.tolist(), strict=True))
+    if not np.isfinite(best.params).all():
+        return None
+    slopes = best.params[: len(columns)] * y.std() / scales
+
+    def lags(prefix: str) -> list[float]:
+        return [value for name, value in terms.items() if name.startswith(prefix)]
+
+    by_name = {REGRESSORS[column]: slope for column, slope in zip(columns, slopes.tolist(), strict=True)}
+    return Coefficients(by_name, lags("ar.L"), lags("ma.L"), lags("ar.S"), lags("ma.S"))
+
+
+def _regressors_of(series: str, published: set[str]) -> list[str]:
+    """Only what can plausibly move a series: six weeks cannot tell a small true effect from chance."""
+    day_types = [] if series in WIND_AND_SOLAR else ["saturday", "sunday"]
+    if OPERATOR_FORECASTS.get(series) in published:
+        return [*day_types, OPERATOR_FORECASTS[series]]
+    return [*day_types, *published]
