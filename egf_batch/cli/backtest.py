@@ -49,3 +49,6 @@ def backtest_command(
     print_table(mix.columns, mix.rows())
     for day, why in result.left_out.items():
         click.echo(f"{day}: {why}", err=True)
+
+
+COMMANDS = [backtest_command]

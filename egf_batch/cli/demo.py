@@ -14,3 +14,6 @@ def demo_command(store: str) -> None:
 
     settings = load_settings(store, "SIMULATED")
     print_summary(settings, demo(settings))
+
+
+COMMANDS = [demo_command]

@@ -74,3 +74,6 @@ def print_summary(settings: "Settings", outcome: "Outcome") -> None:
     print_table([model, "unit", "mean", "min", "max", "80 % band ±"], rows.rows())
     click.echo()
     click.echo(f"Published to {settings.store.address(manifest['prefix'])}" if outcome.published else "Not published.")
+
+
+COMMANDS = [forecast_command]

@@ -2,15 +2,13 @@
 
 import logging
 import os
+import pkgutil
+from importlib import import_module
 from typing import Any
 
 import click
 
-from egf_batch.cli import history
-from egf_batch.cli.backtest import backtest_command
-from egf_batch.cli.demo import demo_command
-from egf_batch.cli.forecast import forecast_command
-from egf_batch.cli.train import train_command
+from egf_batch import cli
 from egf_batch.cpus import usable_cpus
 from egf_batch.grid.errors import EgfError
 
@@ -24,10 +22,13 @@ class _Commands(click.Group):
             ctx.exit(error.exit_code)
 
 
-COMMANDS = [forecast_command, train_command, backtest_command, *history.COMMANDS, demo_command]
+def _commands() -> list[click.Command]:
+    """A module of this package adds commands by listing them in its `COMMANDS`."""
+    names = (module.name for module in pkgutil.iter_modules(cli.__path__) if module.name != "main")
+    return [command for name in names for command in getattr(import_module(f"egf_batch.cli.{name}"), "COMMANDS", [])]
 
 
-@click.group(cls=_Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, commands=_commands(), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="egf-batch")
 def main() -> None:
     """Forecast a European zone's electricity mix for each quarter hour of the coming days."""

@@ -48,3 +48,6 @@ def train_command(
         click.echo("It is in service." if trained.in_service else "It is an experiment, and not in service.")
     if trained.token_rejected:
         raise InputError(TOKEN_REJECTED)
+
+
+COMMANDS = [train_command]

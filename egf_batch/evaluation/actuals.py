@@ -19,7 +19,7 @@ def actuals(history: pl.DataFrame, signals: MixSignals) -> pl.DataFrame:
         )
 
     mix_mw = np.stack([column(name) for name in SERIES])
-    reported = np.isfinite(mix_mw).any(axis=1)
+    reported = np.asarray(np.isfinite(mix_mw).any(axis=1))
     derived = signals.of_measurements(mix_mw, reported, column)
     return history.select("time", *(name for name, there in zip(SERIES, reported, strict=True) if there)).with_columns(
         pl.Series(name, values, pl.Float64, nan_to_null=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from egf_batch.grid.zones import Zone
 from egf_batch.history import quality
 from egf_batch.history.clock import clock_table, row_of_place
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 
 PAST_DAYS = 42  # whole days before the day of issue that a view holds
@@ -73,7 +74,7 @@ class View:
     @cached_property
     def shortfall(self) -> Shortfall:
         known = ~np.isnan(self.places[:, :, :SLOTS])
-        usual = known.any(axis=(1, 2))
+        usual = np.asarray(known.any(axis=(1, 2)))
         # A driver with a small hole is filled in; one that lacks half its day is missing.
         lacking = (self.due & ~known)[:, TODAY + 1].sum(axis=1) > SLOTS // 2
         drivers = frozenset(name for name in DRIVERS if (usual & lacking)[COLUMNS.index(name)])

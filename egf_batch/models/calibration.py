@@ -64,7 +64,7 @@ def _shrunk_mean(
 
 def _by_time_of_day(values: Floats, weights: Floats, overall: Floats, prior_days: float) -> Floats:
     total, weight = (moving_mean(part.sum(axis=0), 2, 2) for part in (values * weights, weights))
-    return (total + overall * prior_days) / (weight + prior_days)
+    return np.asarray((total + overall * prior_days) / (weight + prior_days))
 
 
 def _on_all_slots(sampled: Floats) -> Floats:

@@ -21,7 +21,7 @@ def type_profiles(values: Floats, exists: Flags, day_types: NDArray[np.int64], c
     """
     days = values.shape[1]
     known = ~np.isnan(values)
-    complete = (known | ~exists[:days]).all(axis=2)
+    complete = np.asarray((known | ~exists[:days]).all(axis=2))
     of_type = day_types[:days] == np.arange(len(DayType))[:, None]
     chosen = last_few(complete[:, None] & of_type, count).astype(np.float32)
     with np.errstate(invalid="ignore"):

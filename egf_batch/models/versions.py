@@ -11,9 +11,10 @@ from pathlib import Path
 
 from egf_batch.grid.zones import Zone
 from egf_batch.models.base import Files
-from egf_batch.store import FolderStore, Store
+from egf_batch.store import Store
 from egf_batch.store.base import side_by_side, update
 from egf_batch.store.documents import DamagedError, Document, from_json, read_json, to_json
+from egf_batch.store.folder import FolderStore
 
 STARTER_FOLDER = Path(__file__).parent.parent / "starter"
 _RETRAIN = "Run `egf-batch models rollback`, or `egf-batch train` for a new version."

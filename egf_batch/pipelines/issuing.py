@@ -61,7 +61,7 @@ def timeline_for(table: pl.DataFrame, zone: Zone, first_issue: date, last_issue:
 def check_enough(view: View, index: Index) -> None:
     """Refuse a view from which no forecast should be made."""
     zone, today = view.zone, view.days[TODAY]
-    measured_days = np.isfinite(view.measured).any(axis=(0, 2))
+    measured_days = np.asarray(np.isfinite(view.measured).any(axis=(0, 2)))
     begun = min(first for first, _ in index.spans.values()) < view.issued_at - timedelta(days=_MAX_SILENT_DAYS)
     if begun and not measured_days[-_MAX_SILENT_DAYS - 1 :].any():
         raise TemporaryError(

@@ -15,8 +15,8 @@ from egf_batch.history.view import period_needed
 from egf_batch.models.base import Files
 from egf_batch.models.catalogue import DEFAULT_MODELS, FAMILIES, check_names, trained_among
 from egf_batch.models.versions import Registry, Version, change_registry, write_files
-from egf_batch.pipelines.fetch import bring_up_to_date
 from egf_batch.pipelines.issuing import FILL_HISTORY
+from egf_batch.pipelines.refresh import refresh
 from egf_batch.publishing.manifest import stamp
 from egf_batch.settings import Settings
 from egf_batch.store.documents import unique_id
@@ -55,7 +55,7 @@ def train(
     end = min(until or date.max, settings.today())
     token_rejected = False
     if not offline:
-        update = bring_up_to_date(settings, end - DAY * FETCHED_DAYS, end)
+        update = refresh(settings, end - DAY * FETCHED_DAYS, end)
         token_rejected = update.token_rejected
 
     job = prepare_job(settings, end, seed=seed, search=search, effort=effort)

@@ -110,7 +110,7 @@ def _fit(
             total += loss.item()
         fitting.append(total / steps)
         with torch.no_grad():
-            parts = task.stopping_rows.split(512)
+            parts = torch.split(task.stopping_rows, 512)
             stopping.append(
                 sum(task.loss(network, rows, None).item() * len(rows) for rows in parts) / len(task.stopping_rows)
             )

@@ -1,9 +1,11 @@
 """Training `lstm`: one small network for all series, a sample being one series on one day."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import silu, softplus
 
@@ -20,7 +22,7 @@ from egf_batch.training.occasions import SHARES, occasions
 
 _WIDTH = 64
 _HIDDEN = 48
-_EPOCHS = 40
+_EPOCHS = 30
 _SEEDS = 4
 _SAMPLES_PER_DAY_AND_EPOCH = 12
 _DOUBLING_DAYS = 4 * 365  # recent days are drawn more often
@@ -97,7 +99,7 @@ def train(job: Job) -> Files:
     days = (job.stopping_from - job.first).days
     recipe = Recipe(max(round(_EPOCHS * job.effort), 1), _SAMPLES_PER_DAY_AND_EPOCH * days, _SEEDS)
     networks, curves = fit_networks(task, recipe, job.seed, "Training lstm")
-    learned = [SERIES[row] for row in samples.series[fitted].unique().tolist()]
+    learned = [SERIES[row] for row in np.unique(samples.series[fitted].numpy())]
     return {
         GRAPH_FILE: to_onnx(Mean(networks), samples.inputs(stopping_rows[:256])),
         NOTES_FILE: to_json({"features_version": FEATURES_VERSION, "series": learned, "curves": curves}),
@@ -105,7 +107,7 @@ def train(job: Job) -> Files:
 
 
 def _collect(job: Job) -> _Samples:
-    parts = []
+    parts: list[tuple[NDArray[Any], ...]] = []
     for occasion in occasions(job):
         features = build_features(occasion.inputs)
         for lead, kind, day in occasion.lessons:

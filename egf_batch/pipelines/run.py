@@ -1,0 +1,68 @@
+"""One run from its inputs alone, with no store and no clock, so that it can be made again."""
+
+from collections.abc import Mapping
+from datetime import date, datetime
+
+import polars as pl
+
+from egf_batch.grid.days import local_day
+from egf_batch.grid.errors import InputError
+from egf_batch.grid.series import SERIES
+from egf_batch.grid.zones import Zone
+from egf_batch.history.archive import Index
+from egf_batch.models.base import Model
+from egf_batch.models.catalogue import trained_among
+from egf_batch.models.forecaster import Forecaster
+from egf_batch.pipelines.issuing import Request, check_enough, timeline_for
+from egf_batch.publishing.manifest import freshness, listed_findings, listed_weights, missing_inputs, stamp
+from egf_batch.publishing.runs import Run
+from egf_batch.publishing.table import compact_rows, forecast_table
+from egf_batch.signals.derived import UNITS, MixSignals
+
+
+def make_run(
+    zone: Zone,
+    inputs: pl.DataFrame,
+    index: Index,
+    models: Mapping[str, Model],
+    signals: MixSignals,
+    request: Request,
+    day: date,
+    issued_at: datetime,
+) -> Run:
+    issue_day = local_day(issued_at, zone)
+    timeline = timeline_for(inputs, zone, issue_day, issue_day)
+    view = timeline.as_of(issued_at)
+    check_enough(view, index)
+    leads = (day - issue_day).days + request.days - 1
+    result = Forecaster(timeline, models, leads, signals).issue(view, request.models)
+
+    in_sample = any(model.in_sample for model in models.values())
+    table = forecast_table(compact_rows(result, request.models, day).lazy(), zone.name, UNITS, in_sample).collect()
+    untrained = (name for name in trained_among(request.models) if name not in models)
+    failures = dict.fromkeys(untrained, "it is not trained; run `egf-batch train`") | result.failures
+    degraded = [f"{name} has no forecast: {why}" for name, why in failures.items()] + missing_inputs(view)
+    if table.is_empty():
+        why = "; ".join(degraded) or "the operators have published no forecast of those days by the time of issue"
+        raise InputError(f"There is nothing to publish: {why}. Choose other --models or a later --issue-time.")
+    reported = [name for name, there in zip(SERIES, result.inputs.reported, strict=True) if there]
+    manifest = {
+        "date": day.isoformat(),
+        "days": request.days,
+        "issue": f"{request.issue_time:%H%M}",
+        "issued_at": stamp(issued_at),
+        "status": "degraded" if degraded else "ok",
+        "degraded": degraded,
+        "in_sample": in_sample,
+        "simulated": zone.simulated,
+        "publisher": index.publisher,
+        "models": table["model"].unique(maintain_order=True).to_list(),
+        "model_versions": {name: model.version for name, model in models.items() if model.version},
+        "failed_models": failures,
+        "pslp_profiles": request.pslp_profiles,
+        "ensemble_weights": listed_weights(result.weights, reported),
+        "emission_factors": {"origin": signals.factors.origin, "g_per_kwh": signals.factors.g_per_kwh},
+        "data_until": freshness(inputs),
+        "data_findings": listed_findings(inputs),
+    }
+    return Run(table, inputs, manifest)
