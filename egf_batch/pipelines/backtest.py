@@ -7,8 +7,9 @@ from datetime import date
 import polars as pl
 
 from egf_batch.evaluation.actuals import actuals
+from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.metrics import scores, with_actuals
-from egf_batch.grid.days import DAY, at_local, day_start, days_from
+from egf_batch.grid.days import DAY, at_local, day_start
 from egf_batch.grid.errors import EgfError, InputError, UnknownNameError
 from egf_batch.models.catalogue import trained_among
 from egf_batch.models.forecaster import Forecaster
@@ -31,13 +32,19 @@ class Backtest:
     scores: pl.DataFrame  # by model, series and lead
     versions: dict[str, Version]  # by model
     left_out: dict[date, str]  # the days on which the daily job would have refused, or a model failed, and why
+    measured: pl.LazyFrame  # the compact rows that were scored, with `actual` and `running`
 
 
 def backtest(
-    settings: Settings, first: date, last: date, request: Request, model_version: str | None = None
+    settings: Settings,
+    first: date,
+    last: date,
+    request: Request,
+    model_version: str | None = None,
+    conditions: Conditions | None = None,
 ) -> Backtest:
     """Forecast `request.days` days from each day of `first` to `last` on. Never fetches or publishes."""
-    zone = settings.zone
+    zone, conditions = settings.zone, conditions or Conditions()
     if first > last:
         raise InputError(f"--from {first} is after --to {last}. Swap them.")
     if last > settings.today():
@@ -47,12 +54,15 @@ def backtest(
     history, index = read_for(settings, first - DAY, last - DAY)
     versions = _choose_versions(settings, request, first, model_version)
     models = load_models(settings.store, zone, request.models, versions, first - DAY, request.pslp_profiles)
-    timeline, signals = timeline_for(history, zone, first - DAY, last - DAY), signals_for(settings, index)
+    timeline, signals = (
+        timeline_for(conditions.visible(history), zone, first - DAY, last - DAY),
+        signals_for(settings, index),
+    )
     forecaster = Forecaster(timeline, models, request.days, signals)
 
     parts, left_out = [], {}
-    for day in progress(days_from(first, (last - first).days + 1), "Backtest"):
-        view = timeline.as_of(at_local(day - DAY, request.issue_time, zone))
+    for day in progress(conditions.days(first, last), "Backtest"):
+        view = timeline.as_of(at_local(day - DAY, request.issue_time, zone)).lacking(conditions.shortfall)
         try:
             check_enough(view, index)
         except EgfError as refusal:
@@ -67,8 +77,9 @@ def backtest(
 
     rows = pl.concat(parts).lazy()
     period = pl.col("time").is_between(day_start(first, zone), day_start(last + DAY * request.days, zone), "left")
-    scored = scores(with_actuals(rows, actuals(history.filter(period), signals)), ["model", "series", "lead_days"])
-    return Backtest(forecast_table(rows, zone.name, UNITS, in_sample=False), scored, versions, left_out)
+    measured = with_actuals(rows, actuals(history.filter(period), signals))
+    scored = scores(measured, ["model", "series", "lead_days"])
+    return Backtest(forecast_table(rows, zone.name, UNITS, in_sample=False), scored, versions, left_out, measured)
 
 
 def _choose_versions(settings: Settings, request: Request, first: date, version_id: str | None) -> dict[str, Version]:

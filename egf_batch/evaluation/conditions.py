@@ -1,0 +1,54 @@
+"""How a backtest departs from the daily job's routine."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from egf_batch.grid.days import days_from
+from egf_batch.grid.errors import InputError, UnknownNameError
+from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.history.view import Shortfall
+
+MAX_LATE_HOURS = 6 * 24  # a day more, and the daily job refuses
+
+
+@dataclass(frozen=True)
+class Conditions:
+    every: int = 1  # keep the days 1, every + 1, ... of each year
+    refit_every: int | None = None  # days between trainings; None uses stored versions throughout
+    effort: float = 1.0  # of those trainings
+    without: tuple[str, ...] = ()  # drivers that the zone is taken not to have
+    late_hours: int = 0  # on top of the measurements' usual delay
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "without", tuple(name.strip().lower() for name in self.without if name.strip()))
+        for name in self.without:
+            if name not in DRIVERS:
+                raise UnknownNameError("driver", name, DRIVERS)
+        if not 0 <= self.late_hours <= MAX_LATE_HOURS:
+            raise InputError(f"--late is {self.late_hours}. Choose 0 to {MAX_LATE_HOURS} hours.")
+        if not 1 <= self.every <= 366:
+            raise InputError(f"--every is {self.every}. Choose 1 to 366 days.")
+        if self.refit_every is not None and self.refit_every < 1:
+            raise InputError(f"--refit-every is {self.refit_every}. Choose 1 day or more.")
+        if self.effort != 1 and self.refit_every is None:
+            raise InputError("--effort is for the trainings of --refit-every. Add that, or leave --effort out.")
+
+    @property
+    def shortfall(self) -> Shortfall:
+        return Shortfall(late_hours=tuple((name, self.late_hours) for name in SERIES if self.late_hours))
+
+    def visible(self, history: pl.DataFrame) -> pl.DataFrame:
+        return history.drop(self.without, strict=False)
+
+    def days(self, first: date, last: date) -> list[date]:
+        """Counted from the new year, so that periods that overlap keep the same days."""
+        period = days_from(first, (last - first).days + 1)
+        kept = [day for day in period if (day.timetuple().tm_yday - 1) % self.every == 0]
+        if not kept:
+            raise InputError(
+                f"--every {self.every} keeps the days 1, {self.every + 1}, ... of a year, and none of them is from "
+                f"{first} to {last}. Choose a longer period or a smaller --every."
+            )
+        return kept
