@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
 
 def download(plan: Sequence[tuple[Feed, Sequence[tuple[date, date]]]]) -> Generator[Outcome, None, None]:
     """One outcome for each request of the plan, as they arrive, newest days first. Closing it stops the requests."""
-    arrived: queue.SimpleQueue[Outcome | Exception] = queue.SimpleQueue()
+    arrived: queue.SimpleQueue[Outcome | BaseException] = queue.SimpleQueue()
     stop = threading.Event()
 
     def lane(feed: Feed, waiting: deque[tuple[date, date]]) -> None:
@@ -42,8 +42,8 @@ def download(plan: Sequence[tuple[Feed, Sequence[tuple[date, date]]]]) -> Genera
                 except SourceError as error:
                     result = error
                     failures += _FAILURES_IN_A_ROW if isinstance(error, UnavailableError) else 1
-                except Exception as bug:
-                    arrived.put(bug)
+                except BaseException as error:  # a bug, or Ctrl-C, which Polars raises in any thread
+                    arrived.put(error)
                     return
             arrived.put(Outcome(feed, days, result))
 
@@ -61,7 +61,7 @@ def download(plan: Sequence[tuple[Feed, Sequence[tuple[date, date]]]]) -> Genera
                 stalled = UnavailableError("The service has stopped answering. Run again later.")
                 yield from (Outcome(feed, days, stalled) for feed, days in pending)
                 return
-            if isinstance(outcome, Exception):
+            if isinstance(outcome, BaseException):
                 raise outcome
             pending.remove((outcome.feed, outcome.days))
             yield outcome

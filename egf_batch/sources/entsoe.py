@@ -24,7 +24,8 @@ from egf_batch.sources.http import Answer, RetryError, Service, without_secrets
 URL = "https://web-api.tp.entsoe.eu/api"
 # 28 days are allowed, but 28 local days can be an hour longer, or all of February, and either is refused.
 _DAYS_PER_REQUEST = 27
-_REQUESTS_PER_MINUTE = 360  # of 400
+# Half of the 400 allowed, so that a backfill that is resumed at once, or a second job, brings no ban.
+_REQUESTS_PER_MINUTE = 195
 _SERIES_PER_PAGE = 100
 _MAX_PAGES = 10
 
