@@ -10,6 +10,8 @@ DATA ?= ../shared/data
 .DEFAULT_GOAL := help
 .PHONY: help install demo train test lint constraints check-live
 
+-include ops.mk leaderboard.mk
+
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 

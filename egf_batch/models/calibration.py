@@ -40,7 +40,7 @@ def calibrate(
         # With no word from the model, its errors by time of day are its widths.
         overall = _shrunk_mean(np.abs(errors), weights, (0, 3), usual[:, None, None], 0.01)
         by_time = _WIDTH_PER_MEAN_ERROR * _by_time_of_day(np.abs(errors), weights, overall, 0.5) + 1e-3
-        scores = errors / by_time
+        scores: Floats = errors / by_time
         widths = np.stack([_on_all_slots(by_time)] * 2)
     else:
         scores = first_known(errors / np.where(errors < 0, past_widths[:, 0], past_widths[:, 1]), 0)

@@ -4,6 +4,7 @@ A sample is one series on one delivery day, as 24 hourly steps. Everything is re
 one network serves all series and outlives changes of capacity and prices.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -15,16 +16,17 @@ from egf_batch.grid.series import SERIES
 from egf_batch.grid.sun import sun_height
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import TODAY, Floats
-from egf_batch.models.arrays import by_hour, first_known, latest_known, mean_of_known
-from egf_batch.models.drivers import FORECAST_SERIES, LOAD, ONSHORE, PRICE, residual_load
+from egf_batch.models.arrays import by_hour, first_known, latest_known, mean_of_known, ridge
+from egf_batch.models.drivers import FORECAST_SERIES, LOAD, ONSHORE, PRICE, recency, residual_load
 from egf_batch.models.inputs import Inputs
+from egf_batch.models.kernels import GROUPS, Kernel, fit_processes
 from egf_batch.models.profiles import latest_profile, type_profiles
-from egf_batch.models.regressions import fit_regressions, price_rank, standardised
+from egf_batch.models.terms import price_rank, standardised
 
 # A stored network is bound to its inputs: raise this whenever they change.
 FEATURES_VERSION = 1
 # The first of `own` compare other simple forecasts with the anchor: asinh of the difference in units.
-COMPARISONS = 41
+COMPARISONS = 44
 
 _LARGE = [SERIES.index(name) for name in ("load", "lignite", "hard_coal", "gas", "hydro", "solar", "wind_onshore")]
 
@@ -39,10 +41,12 @@ class Features:
     unit_mw: Floats  # [series, lead]
 
 
-def build_features(inputs: Inputs) -> Features:
+def build_features(inputs: Inputs, kernels: Mapping[str, Kernel]) -> Features:
     ahead, measured = inputs.ahead, inputs.hourly[:, : TODAY + 1]
-    fits = fit_regressions(inputs)
-    anchor = first_known(np.maximum(fits[:2, :, ahead].mean(axis=0), 0), 0)
+    fits, processes = _regressions(inputs), fit_processes(inputs, kernels)
+    anchor = np.empty_like(processes[0])
+    for process, rows in zip(processes, GROUPS.values(), strict=True):
+        anchor[rows] = np.maximum(process[rows], 0)
 
     def per_series(values: Floats) -> Floats:
         return values[:, None, None]
@@ -63,6 +67,7 @@ def build_features(inputs: Inputs) -> Features:
     errors = measured - reference[:, : TODAY + 1]
 
     levels = [
+        *processes,
         *fits[:, :, ahead],
         reference[:, ahead],
         *_recent(inputs, measured),
@@ -90,9 +95,25 @@ def build_features(inputs: Inputs) -> Features:
     own = np.clip(first_known(own, 0), -8, 8)
 
     # How the other series move and have lately missed: one plant's outage is another's output.
-    others = own[[1, 5, len(levels) + 1]][:, _LARGE].reshape(-1, inputs.leads, 24)
+    others = own[[4, 8, len(levels) + 1]][:, _LARGE].reshape(-1, inputs.leads, 24)
     shared = np.concatenate([_drivers(inputs, total), _calendar(inputs), others * 0.5], dtype=np.float32)
     return Features(np.moveaxis(own, 0, -1), np.moveaxis(np.clip(shared, -8, 8), 0, -1), anchor, unit)
+
+
+def _regressions(inputs: Inputs) -> Floats:
+    """Linear fits [fit, series, day, hour] over the whole view: on all terms, slow and quick, and without the price."""
+    days, (price, grid, calendar) = len(inputs.view.days), inputs.term_groups
+    measured, operator = inputs.hourly.reshape(len(SERIES), -1), inputs.operator_mw
+    fits = [
+        ridge(inputs.terms.T, measured - operator, recency(days, life), penalty)
+        for life, penalty in ((10, 10), (2.5, 5))
+    ]
+    if inputs.published[PRICE, TODAY + 1] and not inputs.published[ONSHORE, TODAY + 1]:
+        # Without a wind forecast, the price is the best sign of the wind itself.
+        fits.append(ridge(np.concatenate([price, grid[:1], calendar]).T, measured, recency(days, 14), 10) - operator)
+    else:
+        fits.append(ridge(np.concatenate([grid, calendar]).T, measured - operator, recency(days, 10), 10))
+    return np.asarray(np.stack(fits) + operator).reshape(len(fits), *inputs.hourly.shape)
 
 
 def _recent(inputs: Inputs, values: Floats) -> list[Floats]:

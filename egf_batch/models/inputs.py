@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from egf_batch.grid.calendar import day_type
+from egf_batch.grid.series import SERIES
 from egf_batch.history.view import TODAY, Flags, Floats, View
-from egf_batch.models.arrays import by_hour
-from egf_batch.models.drivers import complete_drivers
+from egf_batch.models.arrays import by_hour, first_known, interpolated
+from egf_batch.models.drivers import FORECAST_SERIES, PRICE, complete_drivers
+from egf_batch.models.profiles import latest_profile
+from egf_batch.models.terms import calendar_terms, grid_terms, price_terms
 
 
 @dataclass(frozen=True)
@@ -55,3 +58,27 @@ class Inputs:
     @cached_property
     def hourly_drivers(self) -> Floats:
         return by_hour(self.drivers)
+
+    @cached_property
+    def filled(self) -> Floats:
+        """Measurements [series, hour of the view] with holes bridged along the daily profile."""
+        profile = latest_profile(self.hourly)[:, None]
+        departures = interpolated((self.hourly - profile).reshape(len(SERIES), -1)).reshape(self.hourly.shape)
+        return first_known(self.hourly, profile + departures).reshape(len(SERIES), -1)
+
+    @cached_property
+    def operator_mw(self) -> Floats:
+        """[series, hour of the view]: the operators' forecast, and zero for series that have none."""
+        forecast = np.zeros((len(SERIES), self.hourly[0].size), np.float32)
+        forecast[FORECAST_SERIES] = self.hourly_drivers[:PRICE].reshape(PRICE, -1)
+        return forecast
+
+    @cached_property
+    def term_groups(self) -> tuple[Floats, Floats, Floats]:
+        """The terms of price, grid and calendar, each [term, hour of the view]."""
+        drivers = self.hourly_drivers.reshape(len(self.drivers), -1)
+        return price_terms(drivers[PRICE]), grid_terms(drivers), calendar_terms(self.view, self.day_types)
+
+    @cached_property
+    def terms(self) -> Floats:
+        return np.concatenate(self.term_groups)

@@ -10,6 +10,7 @@ from egf_batch.history.view import Floats
 from egf_batch.models.base import Files, Predictor
 from egf_batch.models.features import build_features
 from egf_batch.models.inputs import Inputs
+from egf_batch.models.kernels import as_kernels
 from egf_batch.models.runtime import open_graph
 from egf_batch.models.shape import to_quarter_hours
 
@@ -21,11 +22,12 @@ ANY_SERIES = len(SERIES)
 
 def load(files: Files) -> Predictor:
     graph = open_graph(files[GRAPH_FILE])
-    learned = json.loads(files[NOTES_FILE])["series"]
+    notes = json.loads(files[NOTES_FILE])
+    learned, kernels = notes["series"], as_kernels(notes["kernels"])
     ids = np.array([row if name in learned else ANY_SERIES for row, name in enumerate(SERIES)])
 
     def predict(inputs: Inputs) -> Floats:
-        features, rows = build_features(inputs), np.flatnonzero(inputs.reported)
+        features, rows = build_features(inputs, kernels), np.flatnonzero(inputs.reported)
         output = np.zeros((len(SERIES), inputs.leads, 24, len(LEVELS)), np.float32)
         output[rows] = graph(
             {

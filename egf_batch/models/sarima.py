@@ -13,13 +13,11 @@ from numpy.typing import NDArray
 from egf_batch.grid.calendar import DayType
 from egf_batch.grid.series import DRIVERS, SERIES
 from egf_batch.history.view import Floats
-from egf_batch.models.arrays import first_known, interpolated
 from egf_batch.models.base import Files, Predictor
 from egf_batch.models.drivers import PRICE
 from egf_batch.models.inputs import Inputs
-from egf_batch.models.profiles import latest_profile
-from egf_batch.models.regressions import price_rank
 from egf_batch.models.shape import to_quarter_hours
+from egf_batch.models.terms import price_rank
 
 Doubles = NDArray[np.float64]
 
@@ -84,7 +82,7 @@ def load(files: Files) -> Predictor:
     def predict(inputs: Inputs) -> Floats:
         design, stop = regressors(inputs), 24 * inputs.ahead.stop
         flat = inputs.hourly.reshape(len(SERIES), -1)
-        filled = without_holes(inputs)
+        filled = inputs.filled.astype(np.float64)
         result = np.full((len(SERIES), inputs.leads * 24), np.nan, np.float32)
         for row in np.flatnonzero(inputs.reported):
             name, fit = SERIES[row], fits.get(SERIES[row], plain)
@@ -97,10 +95,3 @@ def load(files: Files) -> Predictor:
         return to_quarter_hours(inputs, result.reshape(len(SERIES), inputs.leads, 24, 1))
 
     return predict
-
-
-def without_holes(inputs: Inputs) -> Doubles:
-    """Measurements with holes bridged along the daily profile."""
-    profile = latest_profile(inputs.hourly)[:, None]
-    departures = interpolated((inputs.hourly - profile).reshape(len(SERIES), -1)).reshape(inputs.hourly.shape)
-    return first_known(inputs.hourly, profile + departures).reshape(len(SERIES), -1).astype(np.float64)

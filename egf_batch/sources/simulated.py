@@ -34,7 +34,7 @@ def simulate(zone: Zone, first: date, last: date, seed: int = 0) -> pl.DataFrame
         total = np.zeros(len(times))
         for period, phase in zip(periods, random.uniform(0, 2 * np.pi, _WAVES), strict=True):
             total += np.sin(2 * np.pi * elapsed_days / period + phase)
-        return total / float(np.sqrt(_WAVES / 2))
+        return np.asarray(total / np.sqrt(_WAVES / 2))
 
     def rising(x: Doubles) -> Doubles:
         return 1 / (1 + np.exp(-x))

@@ -32,6 +32,7 @@ class Job:
     seed: int = 0
     search: bool = False
     effort: float = 1.0  # scales the epochs
+    perfect_weather: bool = False  # its weather is how it turned out, not a forecast
 
     @property
     def issue_days(self) -> list[date]:

@@ -1,5 +1,6 @@
 """Training `lstm`: one small network for all series, a sample being one series on one day."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +14,12 @@ from egf_batch.grid.series import SERIES
 from egf_batch.grid.tables import LEVELS, MEDIAN
 from egf_batch.models.base import Files
 from egf_batch.models.features import COMPARISONS, FEATURES_VERSION, build_features
+from egf_batch.models.kernels import Kernel, as_kernels
 from egf_batch.models.lstm import ANY_SERIES, GRAPH_FILE, NOTES_FILE
 from egf_batch.store.documents import to_json
 from egf_batch.training.export import Mean, to_onnx
 from egf_batch.training.job import Job
+from egf_batch.training.kernels import learn_kernels
 from egf_batch.training.loop import Recipe, Task, dropped, fit_networks, pinball
 from egf_batch.training.occasions import SHARES, occasions
 
@@ -75,7 +78,8 @@ class _Samples:
 
 
 def train(job: Job) -> Files:
-    samples = _collect(job)
+    kernels = learn_kernels(job)
+    samples = _collect(job, as_kernels(kernels))
     fitted = samples.days_to_stopping > 0
     # An error counts by its megawatts: half of that through how often a sample is drawn, half through its weight.
     importance, odds = torch.ones(len(fitted)), torch.zeros(len(fitted))
@@ -102,14 +106,16 @@ def train(job: Job) -> Files:
     learned = [SERIES[row] for row in np.unique(samples.series[fitted].numpy())]
     return {
         GRAPH_FILE: to_onnx(Mean(networks), samples.inputs(stopping_rows[:256])),
-        NOTES_FILE: to_json({"features_version": FEATURES_VERSION, "series": learned, "curves": curves}),
+        NOTES_FILE: to_json(
+            {"features_version": FEATURES_VERSION, "series": learned, "kernels": kernels, "curves": curves}
+        ),
     }
 
 
-def _collect(job: Job) -> _Samples:
+def _collect(job: Job, kernels: Mapping[str, Kernel]) -> _Samples:
     parts: list[tuple[NDArray[Any], ...]] = []
     for occasion in occasions(job):
-        features = build_features(occasion.inputs)
+        features = build_features(occasion.inputs, kernels)
         for lead, kind, day in occasion.lessons:
             outcome_mw, unit_mw = occasion.outcome_mw[:, lead], features.unit_mw[:, lead]
             running = (outcome_mw > 0).any(axis=1) | (features.anchor_mw[:, lead] > 0).any(axis=1)

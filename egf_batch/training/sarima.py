@@ -1,7 +1,7 @@
 """Fitting `sarima` with pmdarima, on the six weeks before the held-out days."""
 
 import warnings
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import time
 
 import numpy as np
@@ -11,7 +11,7 @@ from egf_batch.grid.series import DRIVERS, OPERATOR_FORECASTS, SERIES, WIND_AND_
 from egf_batch.history.view import TODAY
 from egf_batch.models.base import Files
 from egf_batch.models.inputs import Inputs
-from egf_batch.models.sarima import FILE, REGRESSORS, SEASON_HOURS, Coefficients, Doubles, regressors, without_holes
+from egf_batch.models.sarima import FILE, REGRESSORS, SEASON_HOURS, Coefficients, Doubles, regressors
 from egf_batch.progress import progress
 from egf_batch.store.documents import to_json
 from egf_batch.training.job import Job
@@ -33,7 +33,7 @@ _MIN_HOURS = 10 * 24
 def train(job: Job) -> Files:
     inputs = Inputs(job.timeline.on(job.unseen_from, time(0)), leads=1)
     measured = np.isfinite(inputs.hourly).reshape(len(SERIES), -1)
-    values, design = without_holes(inputs), regressors(inputs)
+    values, design = inputs.filled.astype(np.float64), regressors(inputs)
     published = {
         name for name, days in zip(DRIVERS, inputs.published, strict=True) if days[TODAY - 14 : TODAY].mean() > 0.5
     }
@@ -43,8 +43,13 @@ def train(job: Job) -> Files:
         if len(hours) >= _MIN_HOURS:
             span = slice(hours[0], hours[-1] + 1)
             orders = _SEARCHED_ORDERS if job.search else (_USUAL_ORDERS,)
-            if fit := fit_series(values[row, span], design[span], _regressors_of(name, published), orders):
-                fits[name] = asdict(fit)
+            # Where the operators forecast a series, only their error is modelled. Left free, the slope on their
+            # forecast follows its hourly wiggles, comes out well below one, and misses every storm.
+            fixed = {driver: 1.0 for driver in published if driver == OPERATOR_FORECASTS.get(name)}
+            rest = values[row] - design @ [fixed.get(regressor, 0.0) for regressor in REGRESSORS]
+            free = [*(() if name in WIND_AND_SOLAR else ("saturday", "sunday")), *(() if fixed else published)]
+            if fit := fit_series(rest[span], design[span], free, orders):
+                fits[name] = asdict(replace(fit, regressors=fit.regressors | fixed))
     return {FILE: to_json({"series": fits})}
 
 
@@ -75,11 +80,3 @@ def fit_series(values: Doubles, design: Doubles, names: list[str], orders: tuple
 
     by_name = {REGRESSORS[column]: slope for column, slope in zip(columns, slopes.tolist(), strict=True)}
     return Coefficients(by_name, lags("ar.L"), lags("ma.L"), lags("ar.S"), lags("ma.S"))
-
-
-def _regressors_of(series: str, published: set[str]) -> list[str]:
-    """Only what can plausibly move a series: six weeks cannot tell a small true effect from chance."""
-    day_types = [] if series in WIND_AND_SOLAR else ["saturday", "sunday"]
-    if OPERATOR_FORECASTS.get(series) in published:
-        return [*day_types, OPERATOR_FORECASTS[series]]
-    return [*day_types, *published]

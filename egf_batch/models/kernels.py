@@ -1,0 +1,96 @@
+"""Gaussian-process regression of each series on the drivers, fitted afresh on every view.
+
+Training learns only what makes two hours alike. Which plants run at which price comes from the last weeks, so it
+follows fuel prices, outages and new capacity without a retrain.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from egf_batch.grid.series import SERIES, WIND_AND_SOLAR
+from egf_batch.history.view import TODAY, Floats
+from egf_batch.models.arrays import first_known
+from egf_batch.models.inputs import Inputs
+
+# Series that answer the same things share a kernel.
+_OWN_KERNELS = {"load": ("load",), "hydro": ("hydro",), "weather": WIND_AND_SOLAR}
+_OTHERS = tuple(name for name in SERIES if not any(name in names for names in _OWN_KERNELS.values()))
+GROUPS = {
+    group: [SERIES.index(name) for name in names] for group, names in ({"thermal": _OTHERS} | _OWN_KERNELS).items()
+}
+
+# Every hour of the last days and ever fewer before: as good as all of them, at a sixtieth of the cost.
+_AGES_HOURS = np.concatenate([np.arange(72), np.arange(72, 500, 5), np.arange(503, 1000, 7)])
+KNOWN = len(_AGES_HOURS)
+
+# By name: `linear` and `smooth` weigh the terms, `sizes` the five parts below, and `memory_hours` lets them fade.
+Kernel = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Context:
+    """The first `KNOWN` hours are measured, and the rest are the days ahead."""
+
+    terms: Floats  # [hour, term]
+    hours: NDArray[np.int64]  # counted from the newest measured one
+    noise: Floats  # [known]: large where there was no measurement
+    values_mw: Floats  # [known, series], less the operators' forecast
+
+
+def as_kernels(stored: Mapping[str, Mapping[str, list[float]]]) -> dict[str, Kernel]:
+    return {
+        group: {name: np.array(part, np.float32) for name, part in parts.items()} for group, parts in stored.items()
+    }
+
+
+def context(inputs: Inputs) -> Context:
+    measured = np.isfinite(inputs.hourly[inputs.reported]).reshape(-1, inputs.hourly[0].size).sum(axis=0)
+    mostly = 2 * measured >= measured.max()
+    newest = min(np.flatnonzero(mostly)[-1], 24 * (TODAY + 1) - 1)
+    hours = np.concatenate([newest - _AGES_HOURS, np.arange(24 * inputs.ahead.start, 24 * inputs.ahead.stop)])
+    known = np.maximum(hours[:KNOWN], 0)
+    usable = mostly[known] & (hours[:KNOWN] >= 0)
+    terms = inputs.terms[:, np.maximum(hours, 0)].T
+    values_mw = first_known(inputs.filled[:, known] - inputs.operator_mw[:, known], 0).T
+    noise = np.where(usable, 0, 1e4).astype(np.float32)
+    return Context(terms - terms[:KNOWN][usable].mean(axis=0), hours - newest, noise, values_mw)
+
+
+def posterior(xp: ModuleType, kernel: Kernel, terms: Any, apart_hours: Any, noise: Any, values: Any) -> Any:
+    """The expected values [..., hour ahead, series]. `xp` is numpy to serve, and torch to learn the kernel."""
+    linear, smooth = terms * kernel["linear"], terms * kernel["smooth"]
+    sizes, memory = kernel["sizes"], kernel["memory_hours"]
+    half_square = (smooth * smooth).sum(-1)[..., None] / 2
+    likeness = smooth @ smooth[..., :KNOWN, :].mT - half_square - half_square[..., :KNOWN, :].mT
+    same_time = xp.cos(apart_hours * (np.pi / 12)) - 1
+    covariance = (
+        (linear @ linear[..., :KNOWN, :].mT + 1)
+        + sizes[0] * xp.exp(likeness.clip(min=-30))
+        + sizes[1] * xp.exp((apart_hours / -memory[0]).clip(min=-30))
+        + sizes[2] * xp.exp(apart_hours / -memory[1])
+        + sizes[3] * xp.exp((same_time * sizes[4] - apart_hours / memory[2]).clip(min=-30))
+    ) * xp.exp(apart_hours / -memory[3])
+    weights = 1 / (1 + noise[..., None])
+    mean = (values * weights).sum(-2)[..., None, :] / weights.sum(-2)[..., None, :]
+    known = covariance[..., :KNOWN, :] + xp.eye(KNOWN, dtype=noise.dtype) * (noise[..., None] + sizes[5] + 0.003)
+    return mean + covariance[..., KNOWN:, :] @ xp.linalg.solve(known, values - mean)
+
+
+def apart_hours(hours: NDArray[np.int64]) -> Floats:
+    return np.abs(hours[:, None] - hours[:KNOWN]).astype(np.float32)
+
+
+def fit_processes(inputs: Inputs, kernels: Mapping[str, Kernel]) -> Floats:
+    """[group, series, lead, hour] in MW: every series under every group's kernel."""
+    seen = context(inputs)
+    apart = apart_hours(seen.hours)
+    fits = np.stack(
+        [posterior(np, kernels[group], seen.terms, apart, seen.noise, seen.values_mw).T for group in GROUPS]
+    )
+    ahead = inputs.operator_mw[:, 24 * inputs.ahead.start : 24 * inputs.ahead.stop]
+    return np.asarray(fits + ahead).reshape(len(GROUPS), len(SERIES), inputs.leads, 24)
