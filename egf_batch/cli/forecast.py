@@ -1,13 +1,16 @@
 """`egf-batch forecast`"""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from egf_batch.cli.options import DAY, TABLE_FILE, json_option, offline_option, with_request, with_settings
-from egf_batch.cli.printing import print_json, print_table
+from egf_batch.cli import logs
+from egf_batch.cli.options import DAY, TABLE_FILE, json_option, offline_option, settled, with_request
+from egf_batch.cli.printing import print_table
+from egf_batch.cli.zones import Done, Zones, with_zones
+from egf_batch.cpus import usable_cpus
 from egf_batch.grid.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     from egf_batch.settings import Settings
 
 TOKEN_REJECTED = "ENTSO-E did not accept the token, so no new data came in. Set ENTSOE_API_KEY to a valid one."
+_FETCHING_AT_ONCE = 4  # zones; they mostly wait for the source
 
 
 @click.command("forecast", epilog="Example: egf-batch forecast --days 7 --output week.csv")
@@ -24,30 +28,104 @@ TOKEN_REJECTED = "ENTSO-E did not accept the token, so no new data came in. Set 
 @offline_option
 @click.option("--no-publish", is_flag=True, help="Write no run to the store.")
 @click.option("--output", type=TABLE_FILE, help="Also write the forecast to a .parquet, .csv or .json file.")
+@click.option(
+    "--scheduled",
+    is_flag=True,
+    help="Make the edition that was last due, even after midnight, and only if it is missing or degraded.",
+)
+@click.option(
+    "--wait",
+    type=click.IntRange(0, 720),
+    default=0,
+    envvar="EGF_WAIT_MINUTES",
+    metavar="MINUTES",
+    help="How long after the time of issue to wait for a driver that is due. [EGF_WAIT_MINUTES; 0]",
+)
 @json_option
-@with_settings
+@with_zones
 def forecast_command(
-    settings: "Settings",
-    day: date | None,
+    zones: Zones,
+    day: date | timedelta | None,
     request: "Request",
     offline: bool,
     no_publish: bool,
     output: Path | None,
+    scheduled: bool,
+    wait: int,
     as_json: bool,
 ) -> None:
     """Bring the history up to date, forecast, and publish."""
     from egf_batch.pipelines.forecast import forecast
-    from egf_batch.pipelines.output import write_table
 
-    outcome = forecast(settings, day, request, offline=offline, publishing=not no_publish)
-    if output:
-        write_table(outcome.run.forecast, output, settings.zone)
+    def work(settings: "Settings") -> "Done[Outcome]":
+        outcome = forecast(
+            settings,
+            settled(day, settings),
+            request,
+            offline=offline,
+            publishing=not no_publish,
+            scheduled=scheduled,
+            wait=timedelta(minutes=wait),
+            sleep=zones.sleep,
+            run_id=logs.run_id(),
+        )
+        manifest = outcome.run.manifest
+        facts = {name: manifest[name] for name in ("date", "issue", "status", "degraded", "fetch_problems")}
+        logs.event(_whereabouts(settings, outcome), **facts)
+        return Done(outcome, _gauges(outcome), InputError(TOKEN_REJECTED) if outcome.token_rejected else None)
+
+    outcomes = zones.run(f"forecast-{request.issue_time:%H%M}", work, usable_cpus() if offline else _FETCHING_AT_ONCE)
+    if output and outcomes:
+        _write(outcomes, output)
     if as_json:
-        print_json(outcome.run.manifest | {"published": outcome.published})
-    else:
-        print_summary(settings, outcome)
-    if outcome.token_rejected:
-        raise InputError(TOKEN_REJECTED)
+        zones.print_json([o.run.manifest | {"published": o.published, "skipped": o.skipped} for _, o in outcomes])
+        return
+    for settings, outcome in outcomes:
+        if zones.several or outcome.skipped:
+            manifest = outcome.run.manifest
+            click.echo(
+                f"{manifest['zone']} on {manifest['date']}: {manifest['status']}"
+                f"{', in-sample' if manifest['in_sample'] else ''}. {_whereabouts(settings, outcome)}"
+            )
+        else:
+            print_summary(settings, outcome)
+
+
+def _write(outcomes: "list[tuple[Settings, Outcome]]", output: Path) -> None:
+    import polars as pl
+
+    from egf_batch.pipelines.output import write_table
+    from egf_batch.publishing.text import as_text
+
+    tables = [(settings.zone, outcome.run.forecast.lazy()) for settings, outcome in outcomes]
+    # Each zone's rows get `time_local` on its own clock.
+    write_table(pl.concat(as_text(t, zone) if output.suffix.lower() == ".csv" else t for zone, t in tables), output)
+
+
+def _whereabouts(settings: "Settings", outcome: "Outcome") -> str:
+    if not outcome.published:
+        return "Not published."
+    address = settings.store.address(outcome.run.manifest["prefix"])
+    return f"Already published in {address}" if outcome.skipped else f"Published to {address}"
+
+
+def _gauges(outcome: "Outcome") -> dict[str, float | None]:
+    from egf_batch.grid.series import SERIES
+
+    manifest = outcome.run.manifest
+    if not outcome.published or "ensemble" not in manifest["models"]:
+        return {}
+    ends = [datetime.fromisoformat(end).timestamp() for name, end in manifest["data_until"].items() if name in SERIES]
+    record = manifest.get("track_record") or {"total": {}, "drift": []}
+    error, coverage = (record["total"].get(name) for name in ("mix_error_%", "cover80_%"))
+    return {
+        "egf_forecast_issued_timestamp_seconds": datetime.fromisoformat(manifest["issued_at"]).timestamp(),
+        "egf_forecast_degraded": manifest["status"] != "ok",
+        "egf_measured_until_timestamp_seconds": max(ends, default=None),
+        "egf_mix_error_ratio": error and error / 100,
+        "egf_coverage80_ratio": coverage and coverage / 100,
+        "egf_drifting": bool(record["drift"]),
+    }
 
 
 def print_summary(settings: "Settings", outcome: "Outcome") -> None:
@@ -73,7 +151,7 @@ def print_summary(settings: "Settings", outcome: "Outcome") -> None:
     click.echo()
     print_table([model, "unit", "mean", "min", "max", "80 % band ±"], rows.rows())
     click.echo()
-    click.echo(f"Published to {settings.store.address(manifest['prefix'])}" if outcome.published else "Not published.")
+    click.echo(_whereabouts(settings, outcome))
 
 
 COMMANDS = [forecast_command]

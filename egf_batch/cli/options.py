@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from egf_batch.cli import logs
+
 if TYPE_CHECKING:
     from egf_batch.settings import Settings
 
@@ -43,6 +45,13 @@ class _Clock(click.ParamType[time]):
         return time(int(match[1]), int(match[2]))
 
 
+class _Clocks(click.ParamType[tuple[time, ...]]):
+    name = "HH:MM,HH:MM"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> tuple[time, ...]:
+        return tuple(CLOCK.convert(part.strip(), param, ctx) for part in value.split(","))
+
+
 class _Names(click.ParamType[tuple[str, ...]]):
     name = "a,b"
 
@@ -69,37 +78,52 @@ class OutputFile(click.ParamType[Path]):
 
 DAY = _Day()
 CLOCK = _Clock()
+CLOCKS = _Clocks()
 NAMES = _Names()
 TABLE_FILE = OutputFile(*TABLE_SUFFIXES)
 
-offline_option = click.option("--offline", is_flag=True, help="Use the history as it is; fetch nothing.")
+store_option = click.option(
+    "--store", metavar="PATH|s3://bucket/prefix", help="Where data lives. [EGF_STORE; ./egf-store]"
+)
+offline_option = click.option(
+    "--offline", is_flag=True, envvar="EGF_OFFLINE", help="Use the history as it is; fetch nothing. [EGF_OFFLINE]"
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Add --store and --zone, and call the command with `Settings` first and with day words turned into dates."""
 
-    @click.option("--store", metavar="PATH|s3://bucket/prefix", help="Where data lives. [EGF_STORE; ./egf-store]")
-    @click.option("--zone", metavar="NAME", help="The area, such as DE-LU or FR. [EGF_ZONE; DE-LU]")
+    @store_option
+    @click.option("--zone", envvar="EGF_ZONE", metavar="NAME", help="The area, such as DE-LU or FR. [EGF_ZONE; DE-LU]")
     @functools.wraps(command)
     def run(store: str | None, zone: str | None, **options: Any) -> None:
         from egf_batch.settings import load_settings
 
-        settings = load_settings(store, zone)
-        command(settings, **{name: _settled(value, settings) for name, value in options.items()})
+        if zone and "," in zone:
+            raise click.UsageError("This command takes one zone at a time. Name it with --zone.")
+        settings = load_settings(store, zone and zone.strip())
+        logs.zone_name.set(settings.zone.name)
+        command(settings, **{name: settled(value, settings) for name, value in options.items()})
 
     return run
 
 
-def _settled(value: Any, settings: "Settings") -> Any:
+def settled(value: Any, settings: "Settings") -> Any:
+    """An option's value, with a day word turned into the zone's date."""
     return settings.today() + value if isinstance(value, timedelta) else value
 
 
 def with_request(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that say what to forecast, and hand them to the command as one `request`."""
 
-    @click.option("--days", type=int, help="How many days to forecast, 1 to 7. [1]")
-    @click.option("--issue-time", type=CLOCK, help="Local time of issue on the day before. [18:30]")
+    @click.option("--days", type=int, envvar="EGF_DAYS", help="How many days to forecast, 1 to 7. [EGF_DAYS; 1]")
+    @click.option(
+        "--issue-time",
+        type=CLOCK,
+        envvar="EGF_ISSUE_TIME",
+        help="Local time of issue on the day before. [EGF_ISSUE_TIME; 18:30]",
+    )
     @click.option("--models", type=NAMES, help="Whose rows come out. [persistence,pslp,tso,sarima,lstm,ensemble]")
     @click.option("--pslp-profiles", type=int, help="How many days of a type PSLP averages. [3]")
     @functools.wraps(command)

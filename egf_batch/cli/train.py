@@ -1,17 +1,20 @@
 """`egf-batch train`"""
 
 from dataclasses import asdict
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import click
 
+from egf_batch.cli import logs
 from egf_batch.cli.forecast import TOKEN_REJECTED
-from egf_batch.cli.options import DAY, NAMES, json_option, offline_option, with_settings
-from egf_batch.cli.printing import print_json
+from egf_batch.cli.options import DAY, NAMES, json_option, offline_option, settled
+from egf_batch.cli.printing import print_table
+from egf_batch.cli.zones import Done, Zones, with_zones
 from egf_batch.grid.errors import InputError
 
 if TYPE_CHECKING:
+    from egf_batch.pipelines.train import Trained
     from egf_batch.settings import Settings
 
 
@@ -23,10 +26,10 @@ if TYPE_CHECKING:
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, help="The same seed gives the same model. [0]")
 @click.option("--effort", type=click.FloatRange(0.01, 10), default=1.0, help="A factor on the networks' epochs. [1]")
 @json_option
-@with_settings
+@with_zones
 def train_command(
-    settings: "Settings",
-    until: date | None,
+    zones: Zones,
+    until: date | timedelta | None,
     models: tuple[str, ...] | None,
     offline: bool,
     search: bool,
@@ -34,20 +37,51 @@ def train_command(
     effort: float,
     as_json: bool,
 ) -> None:
-    """Bring the history up to date, fit, and store a model version."""
+    """Bring the history up to date, fit, and store a model version.
+
+    It goes into service unless it is clearly worse than the one in service. A version made with --until or --models
+    is an experiment, which enters service by `egf-batch models promote`, or as the store's first.
+    """
     from egf_batch.pipelines.train import train
 
-    trained = train(settings, until, models, offline=offline, search=search, seed=seed, effort=effort)
-    version = trained.version
+    def work(settings: "Settings") -> "Done[Trained]":
+        end = settled(until, settings)
+        trained = train(settings, end, models, offline=offline, search=search, seed=seed, effort=effort)
+        version = trained.version
+        logs.event(_verdict(trained), version=version.id, in_service=trained.in_service)
+        gauges = {
+            "egf_model_trained_timestamp_seconds": datetime.fromisoformat(version.created_at).timestamp(),
+            "egf_model_accepted": trained.in_service,
+        }
+        fault = InputError(TOKEN_REJECTED) if trained.token_rejected else None
+        return Done(trained, {} if version.experiment else gauges, fault)
+
+    results = zones.run("train", work)
     if as_json:
-        print_json(asdict(trained))
-    else:
-        times = ", ".join(f"{name} in {seconds:.0f} s" for name, seconds in trained.seconds.items())
-        click.echo(f"Version {version.id} of {settings.zone.name}: {times}.")
-        click.echo(f"It can forecast from {version.until + timedelta(days=1)} on.")
-        click.echo("It is in service." if trained.in_service else "It is an experiment, and not in service.")
-    if trained.token_rejected:
-        raise InputError(TOKEN_REJECTED)
+        zones.print_json([{"zone": settings.zone.name, **asdict(trained)} for settings, trained in results])
+        return
+    for settings, trained in results:
+        _print_trained(settings, trained)
+
+
+def _verdict(trained: "Trained") -> str:
+    return f"It is {'in' if trained.in_service else 'not in'} service: {trained.decision['reason']}."
+
+
+def _print_trained(settings: "Settings", trained: "Trained") -> None:
+    version, decision = trained.version, trained.decision
+    times = ", ".join(f"{name} in {seconds:.0f} s" for name, seconds in trained.seconds.items())
+    click.echo(f"Version {version.id} of {settings.zone.name}: {times}.")
+    click.echo(f"It can forecast from {version.until + timedelta(days=1)} on.")
+    if "scores" in decision:
+        click.echo(f"Day-ahead error on the held-out days {decision['first_day']} to {decision['last_day']}:")
+        print_table(
+            ["model", "new %", "in service %"],
+            ((name, score["error_%"], score["in_service_error_%"]) for name, score in decision["scores"].items()),
+        )
+    click.echo(_verdict(trained))
+    if not (trained.in_service or version.perfect_weather):
+        click.echo(f"To use it all the same: egf-batch models promote {version.id} --zone {settings.zone.name}")
 
 
 COMMANDS = [train_command]

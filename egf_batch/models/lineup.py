@@ -5,20 +5,36 @@ from datetime import date
 from functools import partial
 from importlib import import_module
 
+from egf_batch.grid.errors import EgfError
 from egf_batch.grid.zones import Zone
 from egf_batch.models import baselines
 from egf_batch.models.base import Files, Model, Predictor
 from egf_batch.models.catalogue import FAMILIES, needed_for
-from egf_batch.models.versions import Registry, Version, read_files, starter_version
+from egf_batch.models.versions import RETRAIN, Registry, Version, read_files, starter_version
 from egf_batch.store import Store
+from egf_batch.store.documents import DamagedError
 
 
-def in_service(registry: Registry, zone: Zone, model: str) -> Version | None:
-    """The version that the daily job uses. A model that is not in service is served from its newest experiment."""
+def succession(registry: Registry, zone: Zone) -> list[Version]:
+    """The versions in service, the last to enter first, and then the starter."""
     by_id = {version.id: version for version in registry.versions}
     starter = starter_version(zone)
-    choices = [*(by_id.get(id_, starter) for id_ in reversed(registry.service)), starter, *reversed(registry.versions)]
-    return next((v for v in choices if v and model in v.models and not v.perfect_weather), None)
+    # An id that the store does not hold is a starter's, perhaps of an earlier release.
+    line = dict.fromkeys([*(by_id.get(id_, starter) for id_ in reversed(registry.service)), starter])
+    return [version for version in line if version and not version.perfect_weather]
+
+
+def in_service(
+    registry: Registry, zone: Zone, model: str, *, experiments: bool = True, issue_day: date = date.max
+) -> Version | None:
+    """The version that the daily job uses, among those that can issue on `issue_day`.
+
+    With `experiments`, a model that is not in service is served from its newest experiment.
+    """
+    stand_ins = [v for v in reversed(registry.versions) if experiments and v.experiment and not v.perfect_weather]
+    return next(
+        (v for v in (*succession(registry, zone), *stand_ins) if model in v.models and v.until <= issue_day), None
+    )
 
 
 def newest_able(
@@ -35,6 +51,17 @@ def open_predictor(model: str, files: Files) -> Predictor:
     return predictor
 
 
+def open_version(store: Store, zone: Zone, version: Version, model: str) -> Predictor:
+    files = read_files(store, zone, version, model)
+    try:
+        return open_predictor(model, files)
+    except EgfError:
+        raise
+    except Exception as error:  # onnxruntime's errors share no base class
+        cause = f"its files do not open ({type(error).__name__})"
+        raise DamagedError(f"{model} of version {version.id}", cause, RETRAIN) from error
+
+
 def load_models(
     store: Store, zone: Zone, names: Iterable[str], versions: Mapping[str, Version], issue_day: date, pslp_profiles: int
 ) -> dict[str, Model]:
@@ -48,7 +75,7 @@ def load_models(
         if name in untrained:
             models[name] = Model(untrained[name])
         elif version := versions.get(name):
-            predictor = open_predictor(name, read_files(store, zone, version, name))
+            predictor = open_version(store, zone, version, name)
             # A run that is marked in-sample has no other errors to learn from.
             in_sample = version.until > issue_day
             models[name] = Model(predictor, version.id, date.min if in_sample else version.unseen_from, in_sample)

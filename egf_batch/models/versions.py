@@ -5,7 +5,7 @@ A version's files are never changed. It exists once the zone's index lists it, w
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from datetime import date
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from egf_batch.store.documents import DamagedError, Document, from_json, read_js
 from egf_batch.store.folder import FolderStore
 
 STARTER_FOLDER = Path(__file__).parent.parent / "starter"
-_RETRAIN = "Run `egf-batch models rollback`, or `egf-batch train` for a new version."
+RETRAIN = "Run `egf-batch models rollback`, or `egf-batch train` for a new version."
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,16 @@ class Registry:
 
 
 def read_registry(store: Store, zone: Zone) -> Registry:
-    return _parse_registry(read_json(store, _key(zone, "index.json")))
+    key = _key(zone, "index.json")
+    blob = store.get(key)
+    return _parse_registry(blob.data if blob else None, store.address(key))
 
 
 def change_registry(store: Store, zone: Zone, change: Callable[[Registry], Registry]) -> None:
     key = _key(zone, "index.json")
 
     def rewrite(old: bytes | None) -> bytes:
-        return to_json(asdict(change(_parse_registry(from_json(old, store.address(key)) if old else None))))
+        return to_json(asdict(change(_parse_registry(old, store.address(key)))))
 
     update(store, key, rewrite)
 
@@ -73,7 +75,7 @@ def read_notes(store: Store, zone: Zone, version: Version) -> Document:
     store, key = _home(store, version), _key(zone, f"{version.id}/version.json")
     document = read_json(store, key)
     if document is None:
-        raise DamagedError(store.address(key), "it is gone", _RETRAIN)
+        raise DamagedError(store.address(key), "it is gone", RETRAIN)
     return document
 
 
@@ -85,23 +87,27 @@ def read_files(store: Store, zone: Zone, version: Version, model: str) -> Files:
         if blob and name.endswith(".json"):
             from_json(blob.data, store.address(key))  # a newer format is named as such, not as damage
         if blob is None or _sha256(blob.data) != checksum:
-            raise DamagedError(store.address(key), "its checksum is wrong" if blob else "it is gone", _RETRAIN)
+            raise DamagedError(store.address(key), "its checksum is wrong" if blob else "it is gone", RETRAIN)
         files[name] = blob.data
     return files
 
 
-def _parse_registry(document: Document | None) -> Registry:
-    if document is None:
+def _parse_registry(data: bytes | None, address: str) -> Registry:
+    if data is None:
         return Registry()
-    versions = tuple(
-        Version(
-            **entry
-            | {day: date.fromisoformat(entry[day]) for day in ("until", "unseen_from")}
-            | {"models": tuple(entry["models"])}
-        )
-        for entry in document["versions"]
-    )
-    return Registry(versions, tuple(document["service"]), document["decisions"])
+    document = from_json(data, address)
+    try:
+        versions = tuple(map(_parse_version, document["versions"]))
+        return Registry(versions, tuple(document["service"]), dict(document["decisions"]))
+    except (KeyError, TypeError, ValueError) as error:
+        raise DamagedError(address, "it is not the index of model versions") from error
+
+
+def _parse_version(entry: Document) -> Version:
+    known = {known.name: entry[known.name] for known in fields(Version) if known.name in entry}
+    days = {name: date.fromisoformat(entry[name]) for name in ("until", "unseen_from")}
+    values: Document = known | days | {"models": tuple(entry["models"])}
+    return Version(**values)
 
 
 def _home(store: Store, version: Version) -> Store:

@@ -1,23 +1,32 @@
 """`forecast`: the daily job."""
 
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
+from egf_batch.evaluation.track_record import track_record
 from egf_batch.grid.days import DAY, at_local, local_day
-from egf_batch.grid.errors import InputError
+from egf_batch.grid.errors import EgfError, InputError
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import MAX_LEAD_DAYS, only_public
-from egf_batch.models.catalogue import trained_among
+from egf_batch.models.catalogue import MEMBERS, trained_among
 from egf_batch.models.lineup import in_service, load_models, newest_able
 from egf_batch.models.versions import Version, read_registry
 from egf_batch.pipelines.fetch import Update
 from egf_batch.pipelines.issuing import Request, read_for, signals_for
 from egf_batch.pipelines.refresh import refresh
 from egf_batch.pipelines.run import make_run
+from egf_batch.pipelines.schedule import EARLY, already_published, delivery_day, wait_for_drivers
+from egf_batch.publishing.ledger import enter_in_ledger, read_ledger
 from egf_batch.publishing.manifest import stamp
 from egf_batch.publishing.runs import Run, publish, run_prefix
 from egf_batch.settings import Settings
 from egf_batch.store.documents import Document, unique_id
+
+log = logging.getLogger(__name__)
 
 FETCHED_DAYS = 70
 
@@ -27,41 +36,73 @@ class Outcome:
     run: Run
     published: bool
     token_rejected: bool  # the run went ahead on what was there, but someone has to mend the token
+    skipped: bool = False  # a scheduled run found its edition published, and `run` is that earlier one
 
 
 def forecast(
-    settings: Settings, day: date | None, request: Request, *, offline: bool = False, publishing: bool = True
+    settings: Settings,
+    day: date | None,
+    request: Request,
+    *,
+    offline: bool = False,
+    publishing: bool = True,
+    scheduled: bool = False,
+    wait: timedelta = timedelta(0),
+    sleep: Callable[[float], None] = time.sleep,
+    run_id: str | None = None,
 ) -> Outcome:
-    """Forecast `request.days` days from `day` (default: tomorrow) on."""
+    """Forecast `request.days` days from `day` (default: tomorrow) on.
+
+    A `scheduled` run makes the edition that was last due, even after midnight, and only if that is missing or
+    degraded. A driver that is due is waited for until `wait` after the time of issue.
+    """
     store, zone, started = settings.store, settings.zone, settings.now()
-    day = day or local_day(started, zone) + DAY
+    if day is None:
+        day = delivery_day(started + EARLY, request.issue_time, zone) if scheduled else local_day(started, zone) + DAY
     issued_at = _issue_moment(zone, day, request, started)
     issue_day = local_day(issued_at, zone)
+    if scheduled and publishing and (earlier := already_published(settings, day, request, issued_at)):
+        return Outcome(earlier, True, False, skipped=True)
 
     # Models load first, so that a damaged one leaves the store as it was.
-    versions = _choose_versions(settings, request, issue_day)
+    versions = _choose_versions(settings, request, day, issue_day)
     models = load_models(store, zone, request.models, versions, issue_day, request.pslp_profiles)
     if not models and "tso" not in request.models:
         raise InputError(
             f"{zone.name} has no trained {' or '.join(request.models)}. "
             f"Run `egf-batch train --models {','.join(request.models)}` first."
         )
-    update = Update((), False)
-    if not offline:
-        update = refresh(settings, issue_day - DAY * FETCHED_DAYS, issue_day + DAY)
+
+    def fetch() -> Update:
+        return Update() if offline else refresh(settings, issue_day - DAY * FETCHED_DAYS, issue_day + DAY)
+
+    update = fetch()
+    if wait and not update.token_rejected and wait_for_drivers(settings, issued_at, issued_at + wait, offline, sleep):
+        update = fetch()  # whatever held up the drivers may have held up the measurements too
 
     table, index = read_for(settings, issue_day, issue_day)
-    inputs = only_public(table, zone, issued_at)
-    run = make_run(zone, inputs, index, models, signals_for(settings, index), request, day, issued_at)
-    run = replace(
-        run,
-        manifest=_identity(zone, run.manifest, settings.now())
-        | run.manifest
-        | {"fetch_problems": list(update.problems)},
-    )
+    inputs, signals = only_public(table, zone, issued_at), signals_for(settings, index)
+    run = make_run(zone, inputs, index, models, signals, request, day, issued_at)
+    record = None
+    with _dispensable("score the track record"):
+        record = track_record(read_ledger(store, zone, run.manifest["issue"]), inputs, signals, issue_day)
+    identity = _identity(zone, run.manifest, settings.now(), run_id)
+    notes = {"fetch_problems": list(update.problems), "track_record": record}
+    run = replace(run, manifest=identity | run.manifest | notes)
     if publishing:
         run = replace(run, manifest=publish(store, zone, run, {}))
+        with _dispensable("enter the run in the track record"):
+            enter_in_ledger(store, zone, run)
     return Outcome(run, publishing, update.token_rejected)
+
+
+@contextmanager
+def _dispensable(what: str) -> Iterator[None]:
+    """No fault in here, not even a bug, may cost the day's forecast."""
+    try:
+        yield
+    except Exception as error:
+        log.warning("Could not %s: %s", what, error, exc_info=not isinstance(error, EgfError))
 
 
 def _issue_moment(zone: Zone, day: date, request: Request, now: datetime) -> datetime:
@@ -76,19 +117,23 @@ def _issue_moment(zone: Zone, day: date, request: Request, now: datetime) -> dat
     return issued_at
 
 
-def _choose_versions(settings: Settings, request: Request, issue_day: date) -> dict[str, Version]:
+def _choose_versions(settings: Settings, request: Request, day: date, issue_day: date) -> dict[str, Version]:
     zone = settings.zone
     registry = read_registry(settings.store, zone)
     versions = {}
     for name in trained_among(request.models):
-        serving = in_service(registry, zone, name)
-        able = newest_able(registry, zone, name, issue_day) if issue_day < settings.today() else None
-        if version := able or serving:
+        # The ensemble is what people rely on, so none of its members is an experiment that nobody has promoted.
+        experiments = "ensemble" not in request.models or name not in MEMBERS
+        if day < settings.today():
+            able = newest_able(registry, zone, name, issue_day)
+        else:
+            able = in_service(registry, zone, name, experiments=experiments, issue_day=issue_day)
+        if version := able or in_service(registry, zone, name, experiments=experiments):
             versions[name] = version
     return versions
 
 
-def _identity(zone: Zone, manifest: Document, now: datetime) -> Document:
-    run_id = unique_id(now)
+def _identity(zone: Zone, manifest: Document, now: datetime, run_id: str | None) -> Document:
+    run_id = run_id or unique_id(now)
     prefix = run_prefix(zone, manifest["date"], manifest["issue"], run_id)
     return {"zone": zone.name, "run_id": run_id, "prefix": prefix, "created_at": stamp(now)}

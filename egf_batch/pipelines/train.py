@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from importlib import import_module
 from types import ModuleType
@@ -14,12 +14,14 @@ from egf_batch.history.archive import read_history, read_index
 from egf_batch.history.view import period_needed
 from egf_batch.models.base import Files
 from egf_batch.models.catalogue import DEFAULT_MODELS, FAMILIES, check_names, trained_among
-from egf_batch.models.versions import Registry, Version, change_registry, write_files
-from egf_batch.pipelines.issuing import FILL_HISTORY
+from egf_batch.models.versions import Registry, Version, change_registry, read_registry, write_files
+from egf_batch.pipelines.issuing import EVENING, FILL_HISTORY
 from egf_batch.pipelines.refresh import refresh
+from egf_batch.pipelines.service import check_version, put_in_service
+from egf_batch.pipelines.trial import judge
 from egf_batch.publishing.manifest import stamp
 from egf_batch.settings import Settings
-from egf_batch.store.documents import unique_id
+from egf_batch.store.documents import Document, unique_id
 from egf_batch.training.job import MAX_DAYS, Job, plan_job
 
 log = logging.getLogger(__name__)
@@ -33,6 +35,7 @@ class Trained:
     seconds: dict[str, float]  # by model
     in_service: bool
     token_rejected: bool
+    decision: Document = field(default_factory=dict)  # why it is in service or is not
 
 
 def train(
@@ -46,7 +49,6 @@ def train(
     effort: float = 1.0,
 ) -> Trained:
     """Fit on the days before `until` (default: all). With `until` or `models`, the version is an experiment."""
-    store, zone = settings.store, settings.zone
     names = trained_among(DEFAULT_MODELS if models is None else check_names(models))
     if not names:
         trainable = ", ".join(name for name, family in FAMILIES.items() if family.trainer)
@@ -67,20 +69,44 @@ def train(
         files[name] = trainer.train(job)
         seconds[name] = round(time.perf_counter() - started, 1)
 
-    now = settings.now()
-    version = Version(unique_id(now), job.until, job.unseen_from, stamp(now), names, bool(until or models))
-    write_files(store, zone, version, files, {"seed": seed, "training_seconds": seconds})
-    serving = False
+    version, decision = store_version(settings, job, files, bool(until or models), {"training_seconds": seconds})
+    return Trained(version, seconds, decision["accepted"], token_rejected, decision)
+
+
+def store_version(
+    settings: Settings, job: Job, files: Mapping[str, Files], experiment: bool, notes: Document
+) -> tuple[Version, Document]:
+    """Store what a job has made, check it, and decide on its service. Until the last write, nothing has changed."""
+    store, zone, now = settings.store, settings.zone, settings.now()
+    version = Version(
+        unique_id(now), job.until, job.unseen_from, stamp(now), tuple(files), experiment, job.perfect_weather
+    )
+    write_files(store, zone, version, files, {"seed": job.seed, **notes})
+    check_version(settings, version, job.timeline.on(job.until - DAY, EVENING))
+    judged = None
+    if not (version.experiment or version.perfect_weather):
+        judged = judge(settings, version, read_registry(store, zone))
+    decision: Document = {}
 
     def enter(registry: Registry) -> Registry:
-        nonlocal serving
-        others = tuple(known for known in registry.versions if known.id != version.id)
-        serving = not version.experiment or not others
-        service = tuple(id_ for id_ in registry.service if id_ != version.id) + ((version.id,) if serving else ())
-        return replace(registry, versions=(*others, version), service=service)
+        nonlocal decision
+        if version.id in registry.decisions:  # an earlier try went through, and only its answer was lost
+            decision = registry.decisions[version.id]
+            return registry
+        decision = judged or _without_trial(version, registry)
+        listed = Registry((*registry.versions, version), registry.service, registry.decisions | {version.id: decision})
+        return put_in_service(listed, version) if decision["accepted"] else listed
 
     change_registry(store, zone, enter)
-    return Trained(version, seconds, serving, token_rejected)
+    return version, decision
+
+
+def _without_trial(version: Version, registry: Registry) -> Document:
+    if version.perfect_weather:
+        return {"accepted": False, "reason": "it learned from weather as it turned out, so it is only for backtests"}
+    if any(not other.perfect_weather for other in registry.versions):
+        return {"accepted": False, "reason": "it is an experiment, made with --until or --models"}
+    return {"accepted": True, "reason": "it is the store's first version"}
 
 
 def trainer_of(model: str) -> ModuleType:

@@ -61,3 +61,11 @@ def from_parquet(data: bytes, address: str) -> pl.DataFrame:
         return pl.read_parquet(data)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise DamagedError(address, "it is not readable Parquet") from error
+
+
+def parquet_note(data: bytes, name: str, address: str) -> Document:
+    """A JSON document from a Parquet file's metadata, where it changes in the same write as the rows."""
+    try:
+        return from_json(pl.read_parquet_metadata(data)[name].encode(), address)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError, OSError) as error:
+        raise DamagedError(address, "it is not the Parquet that egf-batch wrote") from error

@@ -16,7 +16,15 @@ from egf_batch.store.base import Blob
 _SCRATCH = ".scratch"
 _ABANDONED_AFTER_S = 3600
 _LOCK_TIMEOUT_S = 60
-_LASTING_FAULTS = {errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAMETOOLONG}
+_LASTING_FAULTS = {
+    errno.EACCES,
+    errno.EPERM,
+    errno.EROFS,
+    errno.ENOTDIR,
+    errno.EISDIR,
+    errno.EEXIST,
+    errno.ENAMETOOLONG,
+}
 
 
 class FolderStore:

@@ -1,8 +1,10 @@
 """A store in an S3 bucket. Address, region and keys come from boto3's own AWS_* settings."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import boto3
 from botocore import exceptions
@@ -11,10 +13,13 @@ from botocore.config import Config
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.store.base import PARALLEL_REQUESTS, Blob
 
-# A dead or silent server costs a request at most about a minute.
+T = TypeVar("T")
+
+# A silent server uses up the tries in under a minute. One that answers byte by byte meets the deadline.
+DEADLINE_S = 60.0
 _CONFIG = Config(
     connect_timeout=5,
-    read_timeout=15,
+    read_timeout=10,
     retries={"mode": "standard", "total_max_attempts": 4},
     max_pool_connections=2 * PARALLEL_REQUESTS,
 )
@@ -44,36 +49,55 @@ class S3Store:
         return f"s3://{self._bucket}/{self._prefix}{key}"
 
     def get(self, key: str) -> Blob | None:
-        with self._explained():
+        def request() -> Blob | None:
             try:
                 answer = self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)
             except self._client.exceptions.NoSuchKey:
                 return None
             return Blob(answer["Body"].read(), answer["ETag"])
 
+        return self._ask(request)
+
     def put(self, key: str, data: bytes) -> None:
-        with self._explained():
-            self._put(key, data)
+        self._ask(lambda: self._put(key, data))
 
     def put_if(self, key: str, data: bytes, tag: str | None) -> bool:
-        with self._explained():
+        def request() -> bool:
             try:
                 self._put(key, data, **({"IfMatch": tag} if tag else {"IfNoneMatch": "*"}))
             except exceptions.ClientError as error:
-                if error.response["Error"]["Code"] in _LOST_RACE:
+                if error.response["Error"].get("Code") in _LOST_RACE:
                     return False
                 raise
             return True
 
+        return self._ask(request)
+
     def list(self, prefix: str) -> list[str]:
-        with self._explained():
-            paginator = self._client.get_paginator("list_objects_v2")
-            pages = paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix)
-            return sorted(item["Key"].removeprefix(self._prefix) for page in pages for item in page.get("Contents", []))
+        paginator = self._client.get_paginator("list_objects_v2")
+        pages, keys = iter(paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix)), []
+        while page := self._ask(lambda: next(pages, None)):
+            keys += [item["Key"].removeprefix(self._prefix) for item in page.get("Contents", [])]
+        return sorted(keys)
 
     def delete(self, key: str) -> None:
+        self._ask(lambda: self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key))
+
+    def _ask(self, request: Callable[[], T]) -> T:
+        """A request on a thread that can be left behind, since boto3's time-outs start again with every byte."""
+        answer: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                answer.set_result(request())
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        if not wait([answer], DEADLINE_S).done:
+            raise TemporaryError(f"{self.address()} took over {DEADLINE_S:.0f} s for one request. Run again later.")
         with self._explained():
-            self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+            return answer.result()
 
     def _put(self, key: str, data: bytes, **condition: Any) -> None:
         # With its type, a report opens in the browser straight from the bucket.
@@ -90,12 +114,13 @@ class S3Store:
         try:
             yield
         except exceptions.ClientError as error:
-            code, status = error.response["Error"]["Code"], error.response["ResponseMetadata"]["HTTPStatusCode"]
+            status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+            code = error.response["Error"].get("Code") or f"HTTP {status}"
             if code == "NoSuchBucket":
                 raise InputError(f"The bucket {self._bucket} does not exist. Create it, or mend --store.") from None
             if status in {408, 429} or (status >= 500 and status != 501) or code in _PASSING_CODES:
                 raise TemporaryError(f"{where} is not available ({code}). Run again later.") from None
-            remedy = _KEYS_REMEDY if status in {401, 403} else "Check --store, AWS_ENDPOINT_URL and AWS_REGION."
+            remedy = _KEYS_REMEDY if status in {401, 403} else "Check --store, AWS_ENDPOINT_URL and AWS_DEFAULT_REGION."
             raise InputError(f"{where} refused the request ({code}). {remedy}") from None
         except _PASSING_FAULTS as error:
             remedy = "Check the network and AWS_ENDPOINT_URL, then run again."

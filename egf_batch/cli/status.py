@@ -1,0 +1,112 @@
+"""`egf-batch status`"""
+
+from collections import Counter
+from datetime import datetime, time
+from typing import TYPE_CHECKING
+
+import click
+
+from egf_batch.cli.options import CLOCKS, json_option
+from egf_batch.cli.printing import print_table
+from egf_batch.cli.zones import Done, Zones, with_zones
+from egf_batch.grid.errors import InputError, TemporaryError
+
+if TYPE_CHECKING:
+    from egf_batch.settings import Settings
+    from egf_batch.store.documents import Document
+
+_SHOWN_DAYS = 7
+
+
+@click.command("status", epilog="Example: egf-batch status --check --editions 11:00,18:30")
+@click.option("--check", is_flag=True, help="Exit 75 for a missed run or stale data, 2 for drift or a damaged model.")
+@click.option(
+    "--editions",
+    type=CLOCKS,
+    envvar="EGF_EDITIONS",
+    help="The times of issue that should run daily. [EGF_EDITIONS; 11:00 and 18:30, once each has run]",
+)
+@json_option
+@with_zones
+def status_command(zones: Zones, check: bool, editions: tuple[time, ...] | None, as_json: bool) -> None:
+    """Show the data, the models in service, the last run and the track record."""
+    from egf_batch.pipelines.status import status
+
+    def work(settings: "Settings") -> "Done[Document]":
+        state = status(settings, editions)
+        problems = state["problems"]
+        passing = any(problem["kind"] in ("missed_run", "stale_data") for problem in problems)
+        fault = (TemporaryError if passing else InputError)(" ".join(problem["message"] for problem in problems))
+        return Done(state, {"egf_problems": len(problems)}, fault if check and problems else None)
+
+    states = zones.run("status", work)
+    if as_json:
+        zones.print_json([state for _, state in states])
+        return
+    for number, (settings, state) in enumerate(states):
+        if number:
+            click.echo()
+        _print_status(settings, state)
+
+
+def _print_status(settings: "Settings", state: "Document") -> None:
+    from egf_batch.history.archive import PUBLISHER_NAMES
+
+    def local(stamp: str) -> str:
+        return f"{datetime.fromisoformat(stamp).astimezone(settings.zone.tz):%Y-%m-%d %H:%M}"
+
+    source = f"data from {PUBLISHER_NAMES[state['publisher']]}" if state["publisher"] else "no history"
+    click.echo(f"{state['zone']} in {state['store']}: {source}")
+    if state["data"]:
+        click.echo()
+        print_table(
+            ["series", "from", "until", "age [h]", "missing in the last 6 weeks"],
+            (
+                (name, local(of["from"]), local(of["until"]), of["age_hours"], of["missing_quarter_hours"])
+                for name, of in state["data"].items()
+            ),
+        )
+    counts = Counter((finding["kind"].replace("_", " "), finding["series"]) for finding in state["data_findings"])
+    for kind in sorted({kind for kind, _ in counts}):
+        places = ", ".join(f"{series} ({count})" for (its, series), count in counts.items() if its == kind)
+        click.echo(f"Quality, {kind}: {places}")
+
+    click.echo()
+    for name, model in state["models"].items():
+        click.echo(f"In service: {name} of version {model['version']}, with data before {model['until']}")
+    if not state["models"]:
+        click.echo("In service: only the baselines. Run `egf-batch train`.")
+    if run := state["last_run"]:
+        marks = run["status"] + (", in-sample" if run["in_sample"] else "")
+        click.echo(f"Last run: for {run['date']}, issued {local(run['issued_at'])}: {marks}")
+        for line in (*run["degraded"], *run["fetch_problems"], settings.store.address(run["prefix"])):
+            click.echo(f"  {line}")
+    else:
+        click.echo("Last run: none")
+    for issue, record in state["track_record"].items():
+        _print_track_record(f"{issue[:2]}:{issue[2:]}", record)
+    click.echo()
+    click.echo("\n".join(f"Problem: {problem['message']}" for problem in state["problems"]) or "No problems.")
+
+
+def _print_track_record(edition: str, record: "Document") -> None:
+    def row(label: str, of: "Document") -> list[str | float | None]:
+        operators = of["beside_operators"].get("load", {}).get("operators_mae_mw")
+        errors = (of["mix_error_%"], of["persistence_mix_error_%"], of["load_mae_mw"], operators)
+        return [label, *errors, of["co2_mae_g_per_kwh"], of["cover80_%"]]
+
+    click.echo()
+    total = record["total"]
+    if not record["days"]:
+        click.echo(f"Track record at {edition}: no run that was made ahead of its day has been measured yet.")
+        return
+    click.echo(f"Track record at {edition}, day-ahead errors:")
+    print_table(
+        ["day", "mix %", "persistence %", "load MW", "operators' MW", "CO2 g/kWh", "in 80 % band"],
+        [*(row(day["date"], day) for day in record["days"][-_SHOWN_DAYS:]), row(f"all {total['day_count']}", total)],
+    )
+    for name, both in total["beside_operators"].items():
+        click.echo(f"  {name}: {both['mae_mw']:,.0f} MW, the operators {both['operators_mae_mw']:,.0f} MW")
+
+
+COMMANDS = [status_command]

@@ -1,0 +1,61 @@
+"""What a scheduled run does differently: it knows its day, skips work that is done, and waits for late drivers."""
+
+import logging
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+
+from egf_batch.grid.days import DAY, at_local, local_day
+from egf_batch.grid.zones import Zone
+from egf_batch.history.archive import read_history
+from egf_batch.history.view import Timeline, period_needed
+from egf_batch.pipelines.fetch import bring_up_to_date
+from egf_batch.pipelines.issuing import Request
+from egf_batch.publishing.manifest import stamp
+from egf_batch.publishing.runs import REPORT, Run, point_to, read_run, read_slot
+from egf_batch.settings import Settings
+
+log = logging.getLogger(__name__)
+
+# A scheduler's clock may be a little ahead of ours, or in a time zone east of the zone's.
+EARLY = timedelta(hours=3)
+POLL = timedelta(minutes=2)
+
+
+def delivery_day(moment: datetime, issue_time: time, zone: Zone) -> date:
+    """The first day of the newest edition whose time has come."""
+    today = local_day(moment, zone)
+    return today + DAY if at_local(today, issue_time, zone) <= moment else today
+
+
+def already_published(settings: Settings, day: date, request: Request, issued_at: datetime) -> Run | None:
+    """The run in this slot, unless a new one could better it."""
+    store, zone = settings.store, settings.zone
+    held = read_slot(store, zone, day, f"{request.issue_time:%H%M}")
+    if not held or held["status"] != "ok" or held["issued_at"] < stamp(issued_at) or held["days"] < request.days:
+        return None
+    run = read_run(store, held["prefix"])
+    # Its job may have been killed between the slot and the pointers.
+    point_to(store, zone, held, with_report=REPORT in run.manifest["sha256"])
+    return run
+
+
+def wait_for_drivers(
+    settings: Settings, issued_at: datetime, deadline: datetime, offline: bool, sleep: Callable[[float], None]
+) -> bool:
+    """Poll until every driver that is due has come, or the deadline. True if there was anything to wait for."""
+    day, waited = local_day(issued_at, settings.zone) + DAY, False
+    while settings.now() < deadline and (late := _late_drivers(settings, issued_at)):
+        if not waited:
+            until = deadline.astimezone(settings.zone.tz)
+            log.warning("Waiting until %s for %s of %s", f"{until:%H:%M}", ", ".join(sorted(late)), day)
+        waited = True
+        sleep(max(min(POLL, deadline - settings.now()).total_seconds(), 0))
+        if not offline and bring_up_to_date(settings, day, day, drivers_only=True).token_rejected:
+            break
+    return waited
+
+
+def _late_drivers(settings: Settings, issued_at: datetime) -> frozenset[str]:
+    zone, day = settings.zone, local_day(issued_at, settings.zone)
+    table, _ = read_history(settings.store, zone, *period_needed(zone, day, day))
+    return Timeline(table, zone, day, day).as_of(issued_at).shortfall.drivers

@@ -1,0 +1,121 @@
+"""`models`: which versions a store has, and every change of the one in service."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from egf_batch.grid.days import DAY, local_day
+from egf_batch.grid.errors import InputError, UnknownNameError
+from egf_batch.grid.series import SERIES, series_of
+from egf_batch.history.archive import read_index
+from egf_batch.history.view import MAX_LEAD_DAYS, View
+from egf_batch.models.catalogue import FAMILIES
+from egf_batch.models.inputs import Inputs
+from egf_batch.models.lineup import in_service, open_version, succession
+from egf_batch.models.versions import Registry, Version, change_registry, read_registry, starter_version
+from egf_batch.pipelines.issuing import EVENING, FILL_HISTORY, read_for, timeline_for
+from egf_batch.publishing.manifest import stamp
+from egf_batch.settings import Settings
+from egf_batch.store.documents import Document
+
+
+@dataclass(frozen=True)
+class Listed:
+    version: Version
+    serves: tuple[str, ...]  # the models that the daily job takes from it
+    decision: Document  # made after its training, with `changes` for each promotion and rollback since
+
+
+def list_versions(settings: Settings) -> list[Listed]:
+    """The starter, then the store's own, oldest first."""
+    zone, registry = settings.zone, read_registry(settings.store, settings.zone)
+    return [
+        Listed(
+            version,
+            tuple(name for name in version.models if in_service(registry, zone, name, experiments=False) == version),
+            registry.decisions.get(version.id, {}),
+        )
+        for version in (starter_version(zone), *registry.versions)
+        if version
+    ]
+
+
+def promote(settings: Settings, version_id: str) -> Version:
+    """Put a version into service whatever its scores, once its files have run."""
+    known = {listed.version.id: listed.version for listed in list_versions(settings)}
+    if not known:
+        raise InputError(f"{settings.zone.name} has no model version. Run `egf-batch train` first.")
+    if starter := starter_version(settings.zone):
+        known["starter"] = starter
+    if version_id not in known:
+        raise UnknownNameError("model version", version_id, known)
+    version = known[version_id]
+    if version.perfect_weather:
+        raise InputError(
+            f"Version {version.id} learned from weather as it turned out, so it would trust real forecasts too much. "
+            "Keep it for backtests, and train one on weather forecasts."
+        )
+    check_version(settings, version, _newest_view(settings))
+    change = {"action": "promoted", "at": stamp(settings.now())}
+    change_registry(settings.store, settings.zone, lambda old: _noted(put_in_service(old, version), version.id, change))
+    return version
+
+
+def rollback(settings: Settings) -> tuple[Version, Version]:
+    """Take the last version to enter service out again. Returns it, and the one that serves in its place."""
+    zone, registry = settings.zone, read_registry(settings.store, settings.zone)
+    line = succession(registry, zone)
+    earlier = succession(replace(registry, service=registry.service[:-1]), zone)
+    if not registry.service or not earlier:
+        raise InputError(
+            f"{zone.name} has no earlier version to go back to. Run `egf-batch train` for a new one, or "
+            "`egf-batch models promote` with one from `egf-batch models list`."
+        )
+    leaving, view = registry.service[-1], _newest_view(settings)
+    successors = {next((v for v in earlier if name in v.models), earlier[0]) for name in line[0].models}
+    for version in successors:
+        check_version(settings, version, view)
+    change = {"action": "rolled back", "at": stamp(settings.now())}
+
+    def withdraw(old: Registry) -> Registry:
+        # By id, so that a repeated write, or two people at once, go back one step and not two.
+        return _noted(replace(old, service=tuple(id_ for id_ in old.service if id_ != leaving)), leaving, change)
+
+    change_registry(settings.store, zone, withdraw)
+    return line[0], earlier[0]
+
+
+def put_in_service(registry: Registry, version: Version) -> Registry:
+    return replace(registry, service=(*(id_ for id_ in registry.service if id_ != version.id), version.id))
+
+
+def check_version(settings: Settings, version: Version, view: View) -> None:
+    """Read a version back from the store and forecast a week with it, as the daily job will."""
+    inputs = Inputs(view, MAX_LEAD_DAYS)
+    for name in version.models:
+        if name not in FAMILIES:
+            raise InputError(f"Version {version.id} holds {name}, which this egf-batch does not know. Upgrade it.")
+        predict = open_version(settings.store, settings.zone, version, name)
+        try:
+            if not np.isfinite(predict(inputs)[inputs.reported]).all():
+                raise ValueError("its forecast holds values that are not finite")
+        except Exception as error:
+            raise InputError(
+                f"{name} of version {version.id} does not run ({type(error).__name__}: {error}), so what is in service "
+                "stays. Run `egf-batch train` for a new version."
+            ) from error
+
+
+def _newest_view(settings: Settings) -> View:
+    zone, spans = settings.zone, read_index(settings.store, settings.zone).spans
+    ends = [last for name, (_, last) in spans.items() if series_of(name) in SERIES]
+    if not ends:
+        raise InputError(f"There is no history of {zone.name} to try the version on. {FILL_HISTORY} first.")
+    day = local_day(max(ends), zone) - DAY
+    return timeline_for(read_for(settings, day, day)[0], zone, day, day).on(day, EVENING)
+
+
+def _noted(registry: Registry, version_id: str, change: Document) -> Registry:
+    decision = registry.decisions.get(version_id, {})
+    changes = [*(other for other in decision.get("changes", []) if other != change), change]
+    return replace(registry, decisions=registry.decisions | {version_id: decision | {"changes": changes}})

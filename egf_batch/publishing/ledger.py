@@ -1,0 +1,62 @@
+"""Each edition's day-ahead forecasts of the last weeks in one small file, so that the track record costs one read.
+
+The slots cannot serve for this: a run made after the fact may take a slot from the one that was made in time.
+"""
+
+import logging
+from datetime import date, datetime
+
+import polars as pl
+
+from egf_batch.evaluation.track_record import DAYS, promises
+from egf_batch.grid.days import DAY, day_start
+from egf_batch.grid.zones import Zone
+from egf_batch.publishing.runs import Run, merit, pointer_of
+from egf_batch.store import Store
+from egf_batch.store.base import update
+from egf_batch.store.documents import DamagedError, Document, from_parquet, parquet_note, to_json, to_parquet
+
+log = logging.getLogger(__name__)
+
+
+def read_ledger(store: Store, zone: Zone, issue: str) -> pl.DataFrame:
+    key = _key(zone, issue)
+    blob = store.get(key)
+    return _parse(blob.data if blob else None, store.address(key))[0]
+
+
+def enter_in_ledger(store: Store, zone: Zone, run: Run) -> None:
+    """Enter a published run if it counts: made before its day began, out of sample, and the best such of that day."""
+    pointer, key = pointer_of(run.manifest), _key(zone, run.manifest["issue"])
+    day = date.fromisoformat(pointer["date"])
+    in_time = datetime.fromisoformat(pointer["created_at"]) < day_start(day, zone)
+    if not in_time or pointer["in_sample"] or "ensemble" not in run.manifest["models"]:
+        return
+    new = promises(run.forecast, day)
+    if new.is_empty():  # its first day lies further ahead than tomorrow
+        return
+    oldest = day - DAY * (DAYS + 1)
+
+    def enter(old: bytes | None) -> bytes | None:
+        rows, runs = _parse(old, store.address(key))
+        if pointer["date"] in runs and merit(runs[pointer["date"]]) >= merit(pointer):
+            return None
+        kept = [] if rows.is_empty() else [rows.filter(pl.col("date") >= oldest, pl.col("date") != day)]
+        runs = {its_day: run for its_day, run in runs.items() if its_day >= oldest.isoformat()}
+        return to_parquet(pl.concat([*kept, new]), runs=to_json({"runs": runs | {pointer["date"]: pointer}}).decode())
+
+    update(store, key, enter)
+
+
+def _key(zone: Zone, issue: str) -> str:
+    return f"track/zone={zone.name}/{issue}.parquet"
+
+
+def _parse(data: bytes | None, address: str) -> tuple[pl.DataFrame, dict[str, Document]]:
+    """The rows, and by day the pointer of the run that they are from."""
+    if data is not None:
+        try:
+            return from_parquet(data, address), parquet_note(data, "runs", address)["runs"]
+        except DamagedError:
+            log.warning("%s is damaged, so the track record starts again.", address)
+    return pl.DataFrame(), {}
