@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import boto3
 from botocore import exceptions
 from botocore.config import Config
+from botocore.parsers import ResponseParserError
 
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.store.base import PARALLEL_REQUESTS, Blob
@@ -31,6 +32,7 @@ _PASSING_FAULTS = (
     exceptions.IncompleteReadError,
     exceptions.FlexibleChecksumError,
     exceptions.CredentialRetrievalError,
+    ResponseParserError,  # a listing that was cut off
 )
 _KEYS_REMEDY = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the role and its bucket policy."
 

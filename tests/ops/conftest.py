@@ -1,0 +1,1 @@
+from tests.ops.fixtures import filled, folder, serving  # noqa: F401

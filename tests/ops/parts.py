@@ -1,0 +1,129 @@
+"""A simulated grid in a store, and a model trained on it once."""
+
+import hashlib
+import io
+from dataclasses import replace
+from datetime import date, time
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+
+from egf_batch.grid.days import DAY, at_local
+from egf_batch.grid.tables import Readings
+from egf_batch.grid.zones import find_zone
+from egf_batch.history.archive import write_history
+from egf_batch.pipelines.train import store_version, trainer_of
+from egf_batch.publishing.runs import read_run
+from egf_batch.settings import Settings
+from egf_batch.sources.simulated import simulate
+from egf_batch.store.documents import parquet_note, read_json
+from egf_batch.training.job import plan_job
+
+ZONE = find_zone("SIMULATED")
+TODAY = date(2024, 6, 14)
+BASELINES = ("persistence", "pslp", "tso", "ensemble")
+
+
+@cache
+def grid():
+    return simulate(ZONE, TODAY - DAY * 75, TODAY + DAY * 40)
+
+
+def revised(revision):
+    """The same grid with every load raised by `revision` MW."""
+    return grid().with_columns(pl.col("load") + revision)
+
+
+def fill(store, table=None):
+    write_history(store, ZONE, Readings(grid() if table is None else table, "simulated"))
+
+
+def at(store, day=TODAY, clock="18:30"):
+    """Settings whose clock stands at a local time."""
+    moment = at_local(day, time.fromisoformat(clock), ZONE)
+    return Settings(store, ZONE, now=lambda: moment)
+
+
+@cache
+def job(until=TODAY):
+    return plan_job(grid(), ZONE, until, seed=0, search=False, effort=0.05)
+
+
+@cache
+def trained(model):
+    pytest.importorskip("torch")
+    return trainer_of(model).train(job())
+
+
+def with_weights(change):
+    """The trained network, with `change` applied to its matrices."""
+    onnx = pytest.importorskip("onnx")
+    files = dict(trained("lstm"))
+    for name in [name for name in files if name.endswith(".onnx")]:
+        model = onnx.load_from_string(files[name])
+        for tensor in model.graph.initializer:
+            values = onnx.numpy_helper.to_array(tensor)
+            if values.dtype.kind == "f" and values.ndim > 1:
+                tensor.CopyFrom(onnx.numpy_helper.from_array(change(values).astype(values.dtype), tensor.name))
+        files[name] = model.SerializeToString()
+    return files
+
+
+def spoiled():
+    random = np.random.default_rng(0)
+    return with_weights(lambda values: values + random.normal(0, 1, values.shape))
+
+
+def add_version(settings, files=None, until=TODAY, experiment=False, held_out_days=2, **changes):
+    """Publish trained files as `train` does. Two held-out days are too few for a trial, which saves its time."""
+    its_job = replace(job(until), unseen_from=until - DAY * held_out_days, **changes)
+    return store_version(
+        settings, its_job, files or {"lstm": trained("lstm"), "sarima": trained("sarima")}, experiment, {}
+    )
+
+
+def published(store):
+    """What a reader finds by pointer and slot, each checked against the whole run that it names: run ids by key."""
+    found = {}
+    for key in (*store.list("latest/"), *store.list("forecasts/")):
+        data = store.get(key).data
+        if key.endswith(".html"):
+            assert data in [store.get(name).data for name in store.list("runs/") if name.endswith(".html")]
+            continue
+        pointer = read_json(store, key) if key.endswith(".json") else parquet_note(data, "run", key)
+        run = read_run(store, pointer["prefix"])
+        for name, checksum in run.manifest["sha256"].items():
+            assert hashlib.sha256(store.get(pointer["prefix"] + name).data).hexdigest() == checksum
+        if key.endswith(".parquet"):
+            assert pl.read_parquet(io.BytesIO(data)).equals(run.forecast)
+        found[key] = pointer["run_id"]
+    return found
+
+
+class Watched:
+    """A store that records its requests, and calls `before` and `after` with each key that it writes or deletes."""
+
+    def __init__(self, store, before=lambda key: None, after=lambda key: None):
+        self._store, self._before, self._after = store, before, after
+        self.address = store.address
+        self.reads, self.writes = [], []
+
+    def get(self, key):
+        self.reads.append(key)
+        return self._store.get(key)
+
+    def list(self, prefix):
+        self.reads.append(prefix)
+        return self._store.list(prefix)
+
+    def __getattr__(self, name):
+        def write(key, *arguments):
+            self.writes.append(key)
+            self._before(key)
+            result = getattr(self._store, name)(key, *arguments)
+            self._after(key)
+            return result
+
+        return write
