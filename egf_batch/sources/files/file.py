@@ -21,6 +21,7 @@ MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_COLUMNS = 500
 _HEAD_ROWS = 40  # a header lies within these
 _HEAD_CHARACTERS = 2**16
+_NAME_CHARACTERS = 200  # keeps the patterns that read a header quick
 _SEPARATORS = ",;\t|"
 _POLARS_FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
@@ -86,7 +87,7 @@ class File:
         """The table below the first row that `is_header` accepts."""
         for separator, head in self._heads:
             for at, cells in enumerate(head):
-                header = [tidy(cell) for cell in cells]
+                header = [tidy(cell)[:_NAME_CHARACTERS] for cell in cells]
                 if 2 <= len(header) <= MAX_COLUMNS and is_header(header):
                     title = "\n".join(" ".join(row) for row in head[:at])
                     rows = self._csv_rows(at, len(header), separator) if separator else self._cells[at:]
@@ -185,7 +186,7 @@ def _workbook(data: bytes) -> pl.DataFrame:
     if cells.is_empty():
         raise FormatError("it is an empty workbook. Download it again.")
     # The first row stands in as the column names, so that line numbers are those of a table with a header.
-    return _with_first_row_as_names(cells)
+    return _with_first_row_as_names(cells[:, : MAX_COLUMNS + 1])
 
 
 def _with_first_row_as_names(cells: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,41 @@
+"""From an empty store to a published forecast, with nothing but a service to go on."""
+
+from datetime import timedelta
+
+import polars as pl
+import pytest
+
+from egf_batch.pipelines.forecast import forecast
+from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.train import train
+from egf_batch.sources import http
+from egf_batch.store import open_store
+from egf_batch.store.documents import read_json
+from tests.support.readings import utc
+from tests.support.services import TOKEN, Entsoe, Smard
+
+
+@pytest.mark.parametrize("service", [Entsoe, Smard])
+def test_train_and_forecast_fetch_for_themselves_and_outlast_the_service(shared, tmp_path, monkeypatch, service):
+    *_, threads = map(pytest.importorskip, ("torch", "pmdarima", "threadpoolctl"))
+    monkeypatch.setattr(http, "LIMITS", http.Limits(pauses_s=(0, 0)))
+    monkeypatch.setattr("egf_batch.pipelines.train.FETCHED_DAYS", 100)
+    truth = pl.read_parquet(shared / "data/de.parquet").filter(pl.col("time") >= utc("2024-03-01"))
+    store = open_store(str(tmp_path))
+    with service(truth, now=utc("2024-06-14T16:35")) as server:
+        settings = server.settings(store)
+        with threads.threadpool_limits(1):  # on a busy machine, more BLAS threads only wait for each other
+            train(settings, effort=0.01)
+        run = forecast(settings, None, Request()).run
+
+    assert (run.manifest["status"], run.manifest["publisher"]) == ("ok", service.__name__.lower())
+    assert {"sarima", "lstm", "ensemble"} <= set(run.manifest["models"])
+    load = run.forecast.filter(model="ensemble", series="load").join(truth, on="time")
+    assert len(load) == 96
+    assert (load["value"] / load["load"] - 1).abs().mean() < 0.1
+
+    server.now += timedelta(days=1)
+    assert "cannot be reached" in forecast(settings, None, Request()).run.manifest["fetch_problems"][0]
+    latest = read_json(store, "latest/zone=DE-LU/latest.json")
+    assert (latest["date"], latest["status"]) == ("2024-06-16", "degraded")
+    assert not [key for key in store.list("") if TOKEN.encode() in store.get(key).data]
