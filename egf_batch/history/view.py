@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 
 from egf_batch.grid.days import DAY, SLOTS, STEP, at_local, day_start, days_from, local_day
 from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.weather import PERFECT, vintage_of, weather_column
+from egf_batch.grid.weather import VARIABLES as WEATHER
 from egf_batch.grid.zones import Zone
 from egf_batch.history import quality
 from egf_batch.history.clock import clock_table, row_of_place
+from egf_batch.history.weather import Vintages
 
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
@@ -24,7 +27,8 @@ TODAY = PAST_DAYS  # the day of issue on a view's day axis
 # Measured too, but only for what follows from the mix.
 EXTRAS = ("pumped_storage", "net_import", "co2_intensity_consumed")
 _CHECKED = (*SERIES, *DRIVERS)
-COLUMNS = (*_CHECKED, *EXTRAS)
+_STORED = (*_CHECKED, *EXTRAS)
+COLUMNS = (*_STORED, *WEATHER)
 
 MEASUREMENT_DELAY = timedelta(minutes=90)  # after the interval's end
 # German time on the day before delivery.
@@ -67,6 +71,11 @@ class View:
         """[driver, day, slot]"""
         return self.places[len(SERIES) : len(_CHECKED), :, :SLOTS]
 
+    @property
+    def weather(self) -> Floats:
+        """[variable, day, slot]"""
+        return self.places[len(_STORED) :, :, :SLOTS]
+
     def extra(self, name: str) -> Floats:
         """[day up to today, slot]"""
         return self.places[COLUMNS.index(name), : TODAY + 1, :SLOTS]
@@ -77,7 +86,7 @@ class View:
         usual = np.asarray(known.any(axis=(1, 2)))
         # A driver with a small hole is filled in; one that lacks half its day is missing.
         lacking = (self.due & ~known)[:, TODAY + 1].sum(axis=1) > SLOTS // 2
-        drivers = frozenset(name for name in DRIVERS if (usual & lacking)[COLUMNS.index(name)])
+        drivers = frozenset(name for name in (*DRIVERS, *WEATHER) if (usual & lacking)[COLUMNS.index(name)])
         late = []
         for row, name in enumerate(SERIES):
             if usual[row]:
@@ -124,8 +133,11 @@ def public_from(name: str, zone: Zone) -> pl.Expr:
 
 def only_public(table: pl.DataFrame, zone: Zone, moment: datetime) -> pl.DataFrame:
     """A wide table cut to what was public at a moment."""
-    names = [name for name in COLUMNS if name in table.columns]
-    return table.select("time", *(pl.when(public_from(name, zone) <= moment).then(name).alias(name) for name in names))
+    public = {name: public_from(name, zone) <= moment for name in _STORED if name in table.columns}
+    for name in table.columns:
+        if (vintage := vintage_of(name)) and vintage != PERFECT:
+            public[name] = pl.col(weather_column(vintage, "out")) <= moment.timestamp()
+    return table.select("time", *(pl.when(known).then(name).alias(name) for name, known in public.items()))
 
 
 class Timeline:
@@ -139,9 +151,9 @@ class Timeline:
         clock = clock_table(zone, self._first_day, days)
         wide = clock.select("time").join(table, on="time", how="left", maintain_order="left")
         values = wide.select(
-            pl.col(name) if name in wide.columns else pl.lit(None, pl.Float64).alias(name) for name in COLUMNS
+            pl.col(name) if name in wide.columns else pl.lit(None, pl.Float64).alias(name) for name in _STORED
         ).to_numpy()
-        shown_s = wide.select(public_from(name, zone).dt.epoch("s").alias(name) for name in COLUMNS).to_numpy()
+        shown_s = wide.select(public_from(name, zone).dt.epoch("s").alias(name) for name in _STORED).to_numpy()
         # A suspect value is hidden from the moment at which the rows that give it away are public.
         suspect = np.full(values.shape, quality.NEVER)
         suspect[:, : len(_CHECKED)] = quality.suspect_from(values[:, : len(_CHECKED)], _CHECKED)
@@ -154,6 +166,7 @@ class Timeline:
         self._shown_s = np.ascontiguousarray(np.where(self._exists, shown_s.T[:, rows], quality.NEVER))
         self._hidden_s = np.ascontiguousarray(hidden_s.T[:, rows])
         self._wait_for_whole_hours()
+        self._weather = Vintages(wide, rows)
 
     def _wait_for_whole_hours(self) -> None:
         """An hourly measurement fills four quarter hours, but is public only after the last of them.
@@ -172,8 +185,12 @@ class Timeline:
         if first < quality.LOOKBACK_DAYS or days.stop > len(self._exists):
             raise ValueError(f"{issued_at} is outside the timeline")
         now_s = int(issued_at.timestamp())
-        due = self._shown_s[:, days] <= now_s
-        places = np.where(due & (self._hidden_s[:, days] > now_s), self._values[:, days], np.float32(np.nan))
+        stored = slice(len(_STORED))
+        due = np.repeat(self._exists[None, days], len(COLUMNS), axis=0)
+        due[stored] = self._shown_s[:, days] <= now_s
+        places = np.full(due.shape, np.nan, np.float32)
+        np.copyto(places[stored], self._values[:, days], where=due[stored] & (self._hidden_s[:, days] > now_s))
+        places[len(_STORED) :] = self._weather.freshest(days, now_s)
         return View(self.zone, issued_at, places, due[:, :, :SLOTS], self._exists[days, :SLOTS].copy())
 
     def on(self, day: date, clock: time) -> View:

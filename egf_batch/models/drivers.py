@@ -4,6 +4,8 @@ With estimates in place, a model has the same inputs in the morning, in the even
 tell it which of them are real.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,7 @@ from egf_batch.grid.series import DRIVERS, OPERATOR_FORECASTS, SERIES
 from egf_batch.history.view import TODAY, Flags, Floats, View
 from egf_batch.models.arrays import by_hour, first_known, interpolated, last_few, mean_of_known, ridge
 from egf_batch.models.profiles import type_profiles
+from egf_batch.models.weather import power_from_weather
 
 LOAD, SOLAR, ONSHORE, OFFSHORE, PRICE = range(len(DRIVERS))
 FORECAST_SERIES = [SERIES.index(series) for series in OPERATOR_FORECASTS]  # in the order of their drivers
@@ -21,8 +24,13 @@ _WIND_MEMORY_SLOTS = 30 * 4
 _SUN_MEMORY_DAYS = 1.5
 
 
-def complete_drivers(view: View, day_types: NDArray[np.int64]) -> tuple[Floats, Flags]:
-    """Drivers [driver, day, slot] with no hole, and whether each [driver, day] was published."""
+class Drivers(NamedTuple):
+    values: Floats  # [driver, day, slot], with no hole
+    published: Flags  # [driver, day]
+    from_weather: Floats  # [solar, onshore, offshore; day, slot]: a second opinion, NaN without weather
+
+
+def complete_drivers(view: View, day_types: NDArray[np.int64]) -> Drivers:
     published = np.isfinite(view.drivers).sum(axis=2) >= SLOTS // 2
     values = interpolated(view.drivers.reshape(len(DRIVERS), -1)).reshape(view.drivers.shape)
     values[~published] = np.nan
@@ -31,11 +39,13 @@ def complete_drivers(view: View, day_types: NDArray[np.int64]) -> tuple[Floats, 
 
     usual_load = type_profiles(values[LOAD, None], view.exists, day_types, count=3)[0, day_types]
     values[LOAD] = first_known(values[LOAD], usual_load, 0)
+    from_weather = power_from_weather(view, values[SOLAR:PRICE], recency(len(view.days), 21))
+    values[SOLAR:PRICE] = first_known(values[SOLAR:PRICE], from_weather)
     values[SOLAR] = first_known(values[SOLAR], _solar_estimate(values[SOLAR]), 0)
     for wind in (ONSHORE, OFFSHORE):
         values[wind] = first_known(values[wind], _wind_estimate(values[wind]), 0)
     values[PRICE] = first_known(values[PRICE], _price_estimate(values), 0)
-    return values, published
+    return Drivers(values, published, from_weather)
 
 
 def residual_load(drivers: Floats) -> Floats:

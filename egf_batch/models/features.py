@@ -1,10 +1,9 @@
-"""The inputs of the `lstm` network, built by this one piece of code for training and serving.
+"""The inputs of `lstm` and `trees`, built by this one piece of code for training and serving.
 
 A sample is one series on one delivery day, as 24 hourly steps. Everything is relative to the last weeks, so that
 one network serves all series and outlives changes of capacity and prices.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -17,17 +16,18 @@ from egf_batch.grid.sun import sun_height
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import TODAY, Floats
 from egf_batch.models.arrays import by_hour, first_known, latest_known, mean_of_known, ridge
-from egf_batch.models.drivers import FORECAST_SERIES, LOAD, ONSHORE, PRICE, recency, residual_load
+from egf_batch.models.drivers import FORECAST_SERIES, LOAD, ONSHORE, PRICE, SOLAR, recency, residual_load
 from egf_batch.models.inputs import Inputs
-from egf_batch.models.kernels import GROUPS, Kernel, fit_processes
+from egf_batch.models.kernels import GROUPS, Kernels, fit_processes
 from egf_batch.models.profiles import latest_profile, type_profiles
 from egf_batch.models.terms import price_rank, standardised
 
-# A stored network is bound to its inputs: raise this whenever they change.
+# Stored models are bound to their inputs. A change needs a new number, and the old inputs kept for the old one.
 FEATURES_VERSION = 1
 # The first of `own` compare other simple forecasts with the anchor: asinh of the difference in units.
 COMPARISONS = 44
 
+_WEATHER_SPREADS = np.array([3, 4, 100, 4], np.float32)  # about the day-to-day spread of each variable
 _LARGE = [SERIES.index(name) for name in ("load", "lignite", "hard_coal", "gas", "hydro", "solar", "wind_onshore")]
 
 
@@ -41,7 +41,11 @@ class Features:
     unit_mw: Floats  # [series, lead]
 
 
-def build_features(inputs: Inputs, kernels: Mapping[str, Kernel]) -> Features:
+def build_features(inputs: Inputs, kernels: Kernels) -> Features:
+    return inputs.once(kernels.key, lambda: _build(inputs, kernels))
+
+
+def _build(inputs: Inputs, kernels: Kernels) -> Features:
     ahead, measured = inputs.ahead, inputs.hourly[:, : TODAY + 1]
     fits, processes = _regressions(inputs), fit_processes(inputs, kernels)
     anchor = np.empty_like(processes[0])
@@ -56,7 +60,8 @@ def build_features(inputs: Inputs, kernels: Mapping[str, Kernel]) -> Features:
     spread += 0.01 * level + 1
     misses = measured - fits[0, :, : TODAY + 1]
     usual_miss = first_known(mean_of_known(np.abs(misses[:, -21:]), (1, 2)), 0)
-    blind = np.repeat(~inputs.published[ONSHORE, None, ahead], len(SERIES), axis=0)
+    informed = inputs.published[ONSHORE, ahead] | np.isfinite(inputs.from_weather[1, ahead, 48])
+    blind = np.repeat(~informed[None], len(SERIES), axis=0)
     blind[0] = False
     unit = usual_miss[:, None] + spread[:, None] * np.where(blind, np.float32(0.4), np.float32(0.1))
 
@@ -96,7 +101,9 @@ def build_features(inputs: Inputs, kernels: Mapping[str, Kernel]) -> Features:
 
     # How the other series move and have lately missed: one plant's outage is another's output.
     others = own[[4, 8, len(levels) + 1]][:, _LARGE].reshape(-1, inputs.leads, 24)
-    shared = np.concatenate([_drivers(inputs, total), _calendar(inputs), others * 0.5], dtype=np.float32)
+    shared = np.concatenate(
+        [_drivers(inputs, total), _calendar(inputs), _weather(inputs, total), others * 0.5], dtype=np.float32
+    )
     return Features(np.moveaxis(own, 0, -1), np.moveaxis(np.clip(shared, -8, 8), 0, -1), anchor, unit)
 
 
@@ -168,6 +175,18 @@ def _drivers(inputs: Inputs, total_mw: float) -> Floats:
             np.repeat(inputs.published[:, ahead, None], 24, axis=2),
         ],
         dtype=np.float32,
+    )
+
+
+def _weather(inputs: Inputs, total_mw: float) -> Floats:
+    """All zero without weather."""
+    ahead, weather = inputs.ahead, by_hour(inputs.view.weather)
+    usual = mean_of_known(weather[:, TODAY - 13 : TODAY + 1], axis=1, keepdims=True)
+    unusual = (weather[:, ahead] - usual) / _WEATHER_SPREADS[:, None, None]
+    second_opinion = by_hour(inputs.from_weather[:, ahead]) - inputs.hourly_drivers[SOLAR:PRICE, ahead]
+    cold = np.maximum(15 - weather[-1, ahead], 0) / 10
+    return first_known(
+        np.concatenate([unusual, 20 * second_opinion / total_mw, [cold, np.isfinite(second_opinion[1])]]), 0
     )
 
 

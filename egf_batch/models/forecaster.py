@@ -55,8 +55,8 @@ class Forecast:
     quantiles: dict[str, Floats]  # by model: [name, lead, slot, level], NaN for what the zone does not have
     weights: dict[str, Floats]  # by member of the ensemble: [series, lead]
     failures: dict[str, str]  # by model: why it has no forecast
-    # The ensemble's recent errors [day, name, lead, slot / STRIDE], for events that depend on a whole day's course.
-    errors: Floats | None = None
+    # The ensemble's replayed medians and how they came out, each [day, name, lead, slot / STRIDE]. Empty without it.
+    replayed: tuple[Floats, ...]
 
 
 @dataclass
@@ -111,7 +111,16 @@ class Forecaster:
                 [np.clip(levels[: len(SERIES)], 0, ceilings), self._derivation.clip(levels[len(SERIES) :])]
             )
         names = (*SERIES, *self._derivation.names)
-        return Forecast(inputs, names, quantiles, weights, today.failures, errors.get("ensemble"))
+        replayed = (earlier["ensemble"][:, 0], outcomes) if weights else ()
+        return Forecast(inputs, names, quantiles, weights, today.failures, replayed)
+
+    def blended(self, view: View, weights: Mapping[str, Floats]) -> Floats:
+        """The ensemble's median for tomorrow [name, slot] on another view, with weights that are already known."""
+        raw = self._run(Inputs(view, leads=1))
+        shares = {name: share[:, :1] for name, share in weights.items()}
+        if raw.failures.keys() & shares:
+            return np.full((len(SERIES) + len(self._derivation.names), SLOTS), np.nan, np.float32)
+        return np.asarray(_blend(shares, {name: raw.outputs[name][None] for name in shares}, [raw])[0, 0, :, 0])
 
     def _replayed(self, moment: datetime, shortfall: Shortfall) -> _Raw:
         if (moment, shortfall) not in self._raws:

@@ -1,7 +1,9 @@
 """What all models start from: a view, with what several of them need worked out once."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +12,24 @@ from egf_batch.grid.calendar import day_type
 from egf_batch.grid.series import SERIES
 from egf_batch.history.view import TODAY, Flags, Floats, View
 from egf_batch.models.arrays import by_hour, first_known, interpolated
-from egf_batch.models.drivers import FORECAST_SERIES, PRICE, complete_drivers
+from egf_batch.models.drivers import FORECAST_SERIES, PRICE, Drivers, complete_drivers
 from egf_batch.models.profiles import latest_profile
 from egf_batch.models.terms import calendar_terms, grid_terms, price_terms
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Inputs:
     view: View
     leads: int  # days to forecast, from tomorrow on
+    _worked_out: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    def once(self, key: str, work: Callable[[], T]) -> T:
+        """For what several models would each work out."""
+        if key not in self._worked_out:
+            self._worked_out[key] = work()
+        return cast(T, self._worked_out[key])
 
     @property
     def ahead(self) -> slice:
@@ -42,18 +53,23 @@ class Inputs:
         return np.concatenate([measured, future], axis=1)
 
     @cached_property
-    def _drivers(self) -> tuple[Floats, Flags]:
+    def _drivers(self) -> Drivers:
         return complete_drivers(self.view, self.day_types)
 
     @property
     def drivers(self) -> Floats:
         """[driver, day, slot], with estimates where none was published."""
-        return self._drivers[0]
+        return self._drivers.values
 
     @property
     def published(self) -> Flags:
         """[driver, day]: real, and not an estimate."""
-        return self._drivers[1]
+        return self._drivers.published
+
+    @property
+    def from_weather(self) -> Floats:
+        """[solar, onshore, offshore; day, slot]: what the weather says of them, NaN without weather."""
+        return self._drivers.from_weather
 
     @cached_property
     def hourly_drivers(self) -> Floats:

@@ -4,6 +4,7 @@ Training learns only what makes two hours alike. Which plants run at which price
 follows fuel prices, outages and new capacity without a retrain.
 """
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import ModuleType
@@ -42,10 +43,14 @@ class Context:
     values_mw: Floats  # [known, series], less the operators' forecast
 
 
-def as_kernels(stored: Mapping[str, Mapping[str, list[float]]]) -> dict[str, Kernel]:
-    return {
-        group: {name: np.array(part, np.float32) for name, part in parts.items()} for group, parts in stored.items()
-    }
+class Kernels:
+    """By group. Models whose kernels have the same `key` share their features."""
+
+    def __init__(self, stored: Mapping[str, Mapping[str, list[float]]]) -> None:
+        self.key = json.dumps(stored)
+        self.by_group: dict[str, Kernel] = {
+            group: {name: np.array(part, np.float32) for name, part in parts.items()} for group, parts in stored.items()
+        }
 
 
 def context(inputs: Inputs) -> Context:
@@ -82,15 +87,15 @@ def posterior(xp: ModuleType, kernel: Kernel, terms: Any, apart_hours: Any, nois
 
 
 def apart_hours(hours: NDArray[np.int64]) -> Floats:
-    return np.abs(hours[:, None] - hours[:KNOWN]).astype(np.float32)
+    return np.asarray(np.abs(hours[:, None] - hours[:KNOWN]), np.float32)
 
 
-def fit_processes(inputs: Inputs, kernels: Mapping[str, Kernel]) -> Floats:
+def fit_processes(inputs: Inputs, kernels: Kernels) -> Floats:
     """[group, series, lead, hour] in MW: every series under every group's kernel."""
     seen = context(inputs)
     apart = apart_hours(seen.hours)
     fits = np.stack(
-        [posterior(np, kernels[group], seen.terms, apart, seen.noise, seen.values_mw).T for group in GROUPS]
+        [posterior(np, kernels.by_group[group], seen.terms, apart, seen.noise, seen.values_mw).T for group in GROUPS]
     )
     ahead = inputs.operator_mw[:, 24 * inputs.ahead.start : 24 * inputs.ahead.stop]
     return np.asarray(fits + ahead).reshape(len(GROUPS), len(SERIES), inputs.leads, 24)

@@ -10,7 +10,7 @@ from egf_batch.history.view import Floats
 from egf_batch.models.base import Files, Predictor
 from egf_batch.models.features import build_features
 from egf_batch.models.inputs import Inputs
-from egf_batch.models.kernels import as_kernels
+from egf_batch.models.kernels import Kernels
 from egf_batch.models.runtime import open_graph
 from egf_batch.models.shape import to_quarter_hours
 
@@ -23,7 +23,7 @@ ANY_SERIES = len(SERIES)
 def load(files: Files) -> Predictor:
     graph = open_graph(files[GRAPH_FILE])
     notes = json.loads(files[NOTES_FILE])
-    learned, kernels = notes["series"], as_kernels(notes["kernels"])
+    learned, kernels = notes["series"], Kernels(notes["kernels"])
     ids = np.array([row if name in learned else ANY_SERIES for row, name in enumerate(SERIES)])
 
     def predict(inputs: Inputs) -> Floats:

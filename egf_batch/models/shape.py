@@ -19,6 +19,15 @@ def to_quarter_hours(inputs: Inputs, hourly_mw: Floats) -> Floats:
 
 
 def _within_hours(inputs: Inputs, hourly_mw: Floats) -> Floats:
+    usual, usual_terms, slopes = inputs.once("shape", lambda: _fit(inputs))
+    ahead = _terms(hourly_mw, inputs.drivers[:, inputs.ahead]) - usual_terms
+    within = _off_the_hour(usual + (slopes[..., None] * ahead).sum(axis=1))
+    # A series near zero, like solar at dawn, cannot swing below it.
+    room = np.repeat(np.maximum(hourly_mw, 0), 4, axis=-1)
+    return np.clip(within, -room, 2 * room)
+
+
+def _fit(inputs: Inputs) -> tuple[Floats, Floats, Floats]:
     """Each quarter's distance from its hour's mean, by a regression on the last two weeks.
 
     Fitted daily, it follows changes such as the market's move from hourly to quarter-hourly prices by itself.
@@ -32,12 +41,7 @@ def _within_hours(inputs: Inputs, hourly_mw: Floats) -> Floats:
     y = np.where(known, measured - usual, 0).reshape(len(measured), -1, 1)
     gram = (x @ x.mT).astype(np.float64)
     gram += np.eye(x.shape[1]) * (0.02 * gram + 1)
-    slopes = np.linalg.solve(gram, x @ y).astype(np.float32)
-    ahead = _terms(hourly_mw, inputs.drivers[:, inputs.ahead]) - usual_terms
-    within = _off_the_hour(usual + (slopes[..., None] * ahead).sum(axis=1))
-    # A series near zero, like solar at dawn, cannot swing below it.
-    room = np.repeat(np.maximum(hourly_mw, 0), 4, axis=-1)
-    return np.clip(within, -room, 2 * room)
+    return usual, usual_terms, np.linalg.solve(gram, x @ y).astype(np.float32)
 
 
 def _terms(hourly_mw: Floats, drivers: Floats) -> Floats:

@@ -8,6 +8,7 @@ import polars as pl
 
 from egf_batch.grid.days import DAY
 from egf_batch.grid.errors import InputError, TemporaryError
+from egf_batch.grid.weather import PERFECT, vintage_of
 from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import Index, read_history
 from egf_batch.history.view import MAX_LEAD_DAYS, PAST_DAYS, TODAY, Timeline, View, period_needed
@@ -16,6 +17,7 @@ from egf_batch.models.forecaster import REPLAYED_DAYS
 from egf_batch.settings import Settings
 from egf_batch.signals.derived import MixSignals
 from egf_batch.signals.emissions import emission_factors
+from egf_batch.signals.merit_order import COSTS_EUR_PER_MWH, merit_order
 
 EVENING = time(18, 30)
 MIN_HISTORY_DAYS = 14
@@ -39,19 +41,28 @@ class Request:
             raise InputError(f"--pslp-profiles is {self.pslp_profiles}. Choose 1 to {_MAX_PSLP_PROFILES}.")
 
 
-def read_for(settings: Settings, first_issue: date, last_issue: date) -> tuple[pl.DataFrame, Index]:
-    """The weeks of history that forecasts on these days of issue rest on."""
+def read_for(
+    settings: Settings, first_issue: date, last_issue: date, perfect_weather: bool = False
+) -> tuple[pl.DataFrame, Index]:
+    """The weeks of history that forecasts on these days of issue rest on, with weather only if it is asked for."""
     zone = settings.zone
     table, index = read_history(
         settings.store, zone, *period_needed(zone, first_issue - DAY * REPLAYED_DAYS, last_issue)
     )
     if not index.spans:
         raise InputError(f"{settings.store.address()} has no history of {zone.name}. {FILL_HISTORY} first.")
-    return table, index
+    allowed = {None: True, PERFECT: perfect_weather}
+    return table.select(name for name in table.columns if allowed.get(vintage_of(name), settings.weather)), index
 
 
 def signals_for(settings: Settings, index: Index) -> MixSignals:
-    return MixSignals(emission_factors(settings.zone, index.publisher))
+    costs = COSTS_EUR_PER_MWH
+    if settings.merit_order:
+        from egf_batch.sources.files.series_table import read_series_table
+
+        costs = read_series_table(settings.merit_order, "eur_per_mwh")
+    factors = emission_factors(settings.zone, index.publisher, settings.emission_factors)
+    return MixSignals(factors, merit_order(costs), settings.flow_tracing, settings.thresholds)
 
 
 def timeline_for(table: pl.DataFrame, zone: Zone, first_issue: date, last_issue: date) -> Timeline:
@@ -62,7 +73,7 @@ def check_enough(view: View, index: Index) -> None:
     """Refuse a view from which no forecast should be made."""
     zone, today = view.zone, view.days[TODAY]
     measured_days = np.asarray(np.isfinite(view.measured).any(axis=(0, 2)))
-    begun = min(first for first, _ in index.spans.values()) < view.issued_at - timedelta(days=_MAX_SILENT_DAYS)
+    begun = any(first < view.issued_at - timedelta(days=_MAX_SILENT_DAYS) for first, _ in index.spans.values())
     if begun and not measured_days[-_MAX_SILENT_DAYS - 1 :].any():
         raise TemporaryError(
             f"The history of {zone.name} has no measurement in the {_MAX_SILENT_DAYS} days up to {today}. "

@@ -1,10 +1,21 @@
 """Bringing in all that a job's settings ask for."""
 
-from datetime import date
+from datetime import date, datetime
 
+from egf_batch.grid.days import DAY
 from egf_batch.pipelines.fetch import Update, bring_up_to_date
 from egf_batch.settings import Settings
 
 
-def refresh(settings: Settings, need_from: date, need_to: date) -> Update:
-    return bring_up_to_date(settings, need_from, need_to)
+def refresh(settings: Settings, need_from: date, need_to: date, issued_at: datetime | None = None) -> Update:
+    """`issued_at` is given by a forecast. Training needs neither the present weather nor the flows."""
+    update = bring_up_to_date(settings, need_from, need_to)
+    if settings.weather and not settings.zone.simulated:
+        from egf_batch.pipelines.weather import fetch_weather
+
+        update += fetch_weather(settings, need_from, min(need_to, settings.today() + DAY), issued_at)
+    if settings.flow_tracing and issued_at:
+        from egf_batch.pipelines.trace import trace_flows
+
+        update += trace_flows(settings, need_from, min(need_to, settings.today())).update
+    return update

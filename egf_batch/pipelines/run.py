@@ -3,18 +3,23 @@
 from collections.abc import Mapping
 from datetime import date, datetime
 
+import numpy as np
 import polars as pl
 
-from egf_batch.grid.days import local_day
+from egf_batch import __version__
+from egf_batch.grid.days import DAY, local_day
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import SERIES
+from egf_batch.grid.tables import MEDIAN
 from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import Index
 from egf_batch.models.base import Model
 from egf_batch.models.catalogue import trained_among
+from egf_batch.models.explanation import explain
 from egf_batch.models.forecaster import Forecaster
 from egf_batch.pipelines.issuing import Request, check_enough, timeline_for
 from egf_batch.publishing.manifest import freshness, listed_findings, listed_weights, missing_inputs, stamp
+from egf_batch.publishing.outlook import listed_explanation, outlook
 from egf_batch.publishing.runs import Run
 from egf_batch.publishing.table import compact_rows, forecast_table
 from egf_batch.signals.derived import UNITS, MixSignals
@@ -35,7 +40,8 @@ def make_run(
     view = timeline.as_of(issued_at)
     check_enough(view, index)
     leads = (day - issue_day).days + request.days - 1
-    result = Forecaster(timeline, models, leads, signals).issue(view, request.models)
+    forecaster = Forecaster(timeline, models, leads, signals)
+    result = forecaster.issue(view, request.models)
 
     in_sample = any(model.in_sample for model in models.values())
     table = forecast_table(compact_rows(result, request.models, day).lazy(), zone.name, UNITS, in_sample).collect()
@@ -47,6 +53,7 @@ def make_run(
         raise InputError(f"There is nothing to publish: {why}. Choose other --models or a later --issue-time.")
     reported = [name for name, there in zip(SERIES, result.inputs.reported, strict=True) if there]
     manifest = {
+        "release": __version__,
         "date": day.isoformat(),
         "days": request.days,
         "issue": f"{request.issue_time:%H%M}",
@@ -61,8 +68,15 @@ def make_run(
         "failed_models": failures,
         "pslp_profiles": request.pslp_profiles,
         "ensemble_weights": listed_weights(result.weights, reported),
-        "emission_factors": {"origin": signals.factors.origin, "g_per_kwh": signals.factors.g_per_kwh},
+        **signals.to_document(),
         "data_until": freshness(inputs),
         "data_findings": listed_findings(inputs),
     }
+    if result.weights:
+        manifest["outlook"] = outlook(result, table, signals.order, signals.thresholds)
+    if result.weights and day == issue_day + DAY:
+        measured = np.concatenate([view.measured, signals.measured(result.inputs)])
+        median = result.quantiles["ensemble"][:, 0, :, MEDIAN]
+        parts = explain(view, measured, median, lambda partial: forecaster.blended(partial, result.weights))
+        manifest["explanation"] = listed_explanation(parts, result.names)
     return Run(table, inputs, manifest)

@@ -8,8 +8,9 @@ import polars as pl
 
 from egf_batch.grid.days import STEP
 from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.weather import VARIABLES as WEATHER
 from egf_batch.history import quality
-from egf_batch.history.view import TODAY, Floats, View
+from egf_batch.history.view import EXTRAS, TODAY, Floats, View
 from egf_batch.store.documents import Document
 
 _LISTED_FINDINGS = 50
@@ -24,6 +25,8 @@ def missing_inputs(view: View) -> list[str]:
     """Why a run on this view is degraded: what was due, and what the zone normally has, but is not there."""
     shortfall = view.shortfall
     reasons = [f"{name} for {view.days[TODAY + 1]} is missing" for name in DRIVERS if name in shortfall.drivers]
+    if shortfall.drivers & set(WEATHER):
+        reasons.append(f"the weather forecast for {view.days[TODAY + 1]} is missing")
     for hours in sorted({hours for _, hours in shortfall.late_hours}, reverse=True):
         names = ", ".join(name for name, late in shortfall.late_hours if late == hours)
         reasons.append(f"measurements are {hours} h late: {names}")
@@ -33,7 +36,9 @@ def missing_inputs(view: View) -> list[str]:
 def freshness(inputs: pl.DataFrame) -> dict[str, str]:
     """For each column of a wide table, the end of its newest value."""
     newest = inputs.select(
-        pl.col("time").filter(pl.col(name).is_not_null()).max().alias(name) for name in inputs.columns if name != "time"
+        pl.col("time").filter(pl.col(name).is_not_null()).max().alias(name)
+        for name in inputs.columns
+        if name in (*SERIES, *DRIVERS, *EXTRAS)
     )
     return {name: stamp(last + STEP) for name, last in newest.row(0, named=True).items() if last}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from egf_batch.grid.errors import InputError
 from egf_batch.grid.tables import Publisher
 from egf_batch.grid.zones import Zone
 
@@ -23,8 +24,19 @@ class Factors:
 
 
 def emission_factors(zone: Zone, publisher: Publisher | None, own_table: Path | None = None) -> Factors:
+    """A table of the user's own replaces the built-in factors of the series that it names."""
     table = pl.read_csv(_BUILT_IN)
     country = zone.country if zone.country in table["country"] else _STAND_IN
     fitting = table.filter(country=country).filter(pl.col("publisher").is_null() | (pl.col("publisher") == publisher))
     origin = f"built in, for {country}" + ("" if country == zone.country else f" ({zone.name} has none of its own)")
-    return Factors(dict(fitting.select("series", "g_per_kwh").rows()), origin)
+    g_per_kwh = dict(fitting.select("series", "g_per_kwh").rows())
+    if own_table is None:
+        return Factors(g_per_kwh, origin)
+    from egf_batch.sources.files.series_table import read_series_table
+
+    own = read_series_table(own_table, "g_per_kwh")
+    if implausible := [name for name, value in own.items() if not (value == 0 or 2 <= value <= 5000)]:
+        raise InputError(
+            f"{own_table} gives {implausible[0]} {own[implausible[0]]:g}. Give grams per kWh: 0, or 2 to 5000."
+        )
+    return Factors(g_per_kwh | own, own_table.name + (f", and else {origin}" if g_per_kwh.keys() - own else ""))

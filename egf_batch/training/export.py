@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from egf_batch.history.view import Floats
 from egf_batch.models.runtime import open_graph
 
 _TOLERANCE = 1e-3
@@ -44,6 +45,10 @@ def to_onnx(network: nn.Module, examples: Mapping[str, Tensor]) -> bytes:
     with torch.no_grad():
         expected = network(*examples.values()).numpy()
     served = open_graph(buffer.getvalue())({name: example.numpy() for name, example in examples.items()})
-    if not np.allclose(served, expected, rtol=_TOLERANCE, atol=_TOLERANCE):
-        raise RuntimeError(f"the ONNX graph differs from its network by up to {np.abs(served - expected).max()}")
+    check_served(served, expected)
     return buffer.getvalue()
+
+
+def check_served(served: Floats, expected: Floats) -> None:
+    if not np.allclose(served, expected, rtol=_TOLERANCE, atol=_TOLERANCE):
+        raise RuntimeError(f"the ONNX graph differs from its model by up to {np.abs(served - expected).max()}")

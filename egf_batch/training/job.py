@@ -9,6 +9,7 @@ import polars as pl
 from egf_batch.grid.days import DAY, day_start, days_from, local_day
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import SERIES
+from egf_batch.grid.weather import PERFECT, vintages
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import MAX_LEAD_DAYS, Timeline
 
@@ -63,4 +64,5 @@ def plan_job(table: pl.DataFrame, zone: Zone, until: date, *, seed: int, search:
             f"The history of {zone.name} has no measurement from {stopping_from} to {unseen_from}, the days on which "
             f"training checks itself. Run `egf-batch fetch --from {stopping_from}`, or choose another --until."
         )
-    return Job(timeline, first, stopping_from, unseen_from, until, seed, search, effort)
+    perfect_weather = PERFECT in vintages(table.columns)
+    return Job(timeline, first, stopping_from, unseen_from, until, seed, search, effort, perfect_weather)

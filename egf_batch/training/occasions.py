@@ -8,6 +8,7 @@ import numpy as np
 
 from egf_batch.grid.days import DAY
 from egf_batch.grid.series import DRIVERS, OPERATOR_FORECASTS, SERIES
+from egf_batch.grid.weather import VARIABLES as WEATHER
 from egf_batch.history.view import MAX_LEAD_DAYS, Floats, Shortfall, View
 from egf_batch.models.arrays import by_hour
 from egf_batch.models.inputs import Inputs
@@ -17,6 +18,7 @@ from egf_batch.training.job import Job
 # How much of training goes to each kind of forecast.
 SHARES = {"evening": 0.52, "morning": 0.17, "odd": 0.13, "later days": 0.18}
 
+_WEATHERLESS_SHARE = 0.15
 _OPERATORS = frozenset(OPERATOR_FORECASTS.values())
 _LOSSES = [frozenset({"price"}), _OPERATORS, _OPERATORS - {"tso_load"}, frozenset({"tso_load"}), frozenset(DRIVERS)]
 
@@ -37,6 +39,8 @@ def occasions(job: Job) -> Iterator[Occasion]:
             "odd": _odd_view(job, day, random),
         }
         for kind, view in views.items():
+            if random.random() < _WEATHERLESS_SHARE:
+                view = view.lacking(Shortfall(drivers=frozenset(WEATHER)))
             later = int(random.integers(1, MAX_LEAD_DAYS))
             lessons = [(0, kind, day + DAY), (later, "later days", day + DAY * (later + 1))]
             lessons = [lesson for lesson in lessons if lesson[2] < job.unseen_from]

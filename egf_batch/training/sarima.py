@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import asdict, replace
 from datetime import time
+from functools import partial
 
 import numpy as np
 import pmdarima
@@ -54,7 +55,7 @@ def train(job: Job) -> Files:
 
 
 def fit_series(values: Doubles, design: Doubles, names: list[str], orders: tuple[Orders, ...]) -> Coefficients | None:
-    """The fit with the least AIC among `orders`, or None for a series that repeats itself exactly."""
+    """The fit of least AIC among `orders`, or None for a series that repeats itself exactly."""
     # Differencing here halves the state that pmdarima filters, and units of spread help its optimiser.
     y, x = (part[SEASON_HOURS:] - part[:-SEASON_HOURS] for part in (values, design))
     columns = [column for column, name in enumerate(REGRESSORS) if name in names and x[:, column].std() > 0]
@@ -64,11 +65,9 @@ def fit_series(values: Doubles, design: Doubles, names: list[str], orders: tuple
     exogenous = x[:, columns] / scales if columns else None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about start values and the last digits of convergence
-        fits = [
-            pmdarima.ARIMA((p, 0, q), (sp, 0, sq, SEASON_HOURS), with_intercept=False, maxiter=25, concentrate_scale=True)
-            .fit(y / y.std(), exogenous, cov_type="none")
-            for p, q, sp, sq in orders
-        ]  # fmt: skip
+        arima = partial(pmdarima.ARIMA, with_intercept=False, maxiter=25, concentrate_scale=True)
+        models = (arima((p, 0, q), (sp, 0, sq, SEASON_HOURS)) for p, q, sp, sq in orders)
+        fits = [model.fit(y / y.std(), exogenous, cov_type="none") for model in models]
     best = min(fits, key=lambda fit: fit.aic()).arima_res_
     terms = dict(zip(best.param_names, best.params.tolist(), strict=True))
     if not np.isfinite(best.params).all():

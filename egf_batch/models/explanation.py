@@ -1,0 +1,33 @@
+"""Why the forecast differs from a usual day: the inputs are handed to the ensemble group by group."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from egf_batch.grid.series import OPERATOR_FORECASTS, WIND_AND_SOLAR
+from egf_batch.grid.weather import VARIABLES as WEATHER
+from egf_batch.history.view import COLUMNS, TODAY, Floats, Shortfall, View
+from egf_batch.models.arrays import mean_of_known
+
+USUAL_DAYS = 28
+# A group's part depends on what came before it. The price is last, since it reflects all the others.
+_GROUPS = {
+    "weather forecast": WEATHER,
+    "load forecast": ("tso_load",),
+    "wind and solar forecast": tuple(OPERATOR_FORECASTS[name] for name in WIND_AND_SOLAR),
+    "price": ("price",),
+}
+
+
+def explain(view: View, measured: Floats, median: Floats, median_of: Callable[[View], Floats]) -> dict[str, Floats]:
+    """Daily means [name]: first a usual day, then what each group adds, so that all add up to tomorrow's forecast.
+
+    `measured` is [name, day, slot]; `median` and `median_of` give [name, slot].
+    """
+    known = np.asarray(np.isfinite(view.places[:, TODAY + 1]).any(axis=1))
+    groups = [group for group, names in _GROUPS.items() if any(known[COLUMNS.index(name)] for name in names)]
+    steps = {"usual day": mean_of_known(measured[:, TODAY - USUAL_DAYS : TODAY], axis=(1, 2))}
+    for given, group in enumerate(["calendar and recent days", *groups]):
+        hidden = frozenset(name for later in groups[given:] for name in _GROUPS[later])
+        steps[group] = (median_of(view.lacking(Shortfall(hidden))) if hidden else median).mean(axis=-1)
+    return dict(zip(steps, np.diff(list(steps.values()), axis=0, prepend=0), strict=True))

@@ -1,0 +1,83 @@
+"""`replay`: make a published run again from its stored inputs."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time
+
+import polars as pl
+
+from egf_batch.grid.days import local_day
+from egf_batch.grid.errors import InputError
+from egf_batch.grid.tables import LEVEL_COLUMNS
+from egf_batch.history.archive import Index
+from egf_batch.models.lineup import load_models
+from egf_batch.models.versions import read_registry, starter_version
+from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.run import make_run
+from egf_batch.publishing.runs import best_runs, read_pointer, read_run
+from egf_batch.settings import Settings
+from egf_batch.signals.derived import MixSignals
+
+# Another processor may add in another order.
+_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Replay:
+    prefix: str
+    forecast: pl.DataFrame
+    largest_difference: float  # in each series' own unit
+    same: bool
+
+
+def replay(settings: Settings, day: date | None = None, prefix: str | None = None) -> Replay:
+    """The run at a prefix, else the last edition of a day, else the newest. Reads nothing of the history."""
+    store, zone = settings.store, settings.zone
+    prefix = _find(settings, day, prefix)
+    run = read_run(store, prefix)
+    manifest = run.manifest
+    known = {
+        version.id: version for version in (*read_registry(store, zone).versions, starter_version(zone)) if version
+    }
+    if gone := sorted(set(manifest["model_versions"].values()) - set(known)):
+        raise InputError(
+            f"The run used model version {gone[0]}, which is not here. Use the release and store that had it."
+        )
+    versions = {model: known[id_] for model, id_ in manifest["model_versions"].items()}
+    issued_at = datetime.fromisoformat(manifest["issued_at"])
+    request = Request(
+        manifest["days"], time.fromisoformat(manifest["issue"]), tuple(manifest["models"]), manifest["pslp_profiles"]
+    )
+    models = load_models(store, zone, request.models, versions, local_day(issued_at, zone), request.pslp_profiles)
+    signals = MixSignals.from_document(manifest)
+    again = make_run(
+        zone,
+        run.inputs,
+        Index(manifest["publisher"]),
+        models,
+        signals,
+        request,
+        date.fromisoformat(manifest["date"]),
+        issued_at,
+    ).forecast
+
+    pairs = run.forecast.join(again, on=["model", "series", "time"], suffix="_again")
+    gap = pl.max_horizontal((pl.col(name) - pl.col(f"{name}_again")).abs() for name in LEVEL_COLUMNS)
+    allowed = 0.02 + _TOLERANCE * pl.col("value").abs().max().over("series")
+    largest, close = pairs.select(gap.max().alias("gap"), (gap <= allowed).all().alias("close")).row(0)
+    return Replay(prefix, again, round(largest, 2), close and len(pairs) == len(run.forecast))
+
+
+def _find(settings: Settings, day: date | None, prefix: str | None) -> str:
+    store, zone = settings.store, settings.zone
+    if prefix:
+        own = f"runs/zone={zone.name}/"
+        key = f"{own}{prefix.partition(own)[2].strip('/')}/"
+        if ".." in key or not store.get(key + "manifest.json"):
+            raise InputError(f"{store.address()} has no run of {zone.name} at {prefix}. Check --store and --zone.")
+        return key
+    pointers = [pointer for pointer, _ in best_runs(store, zone, day)] if day else [read_pointer(store, zone)]
+    if not pointers or pointers[-1] is None:
+        raise InputError(
+            f"{zone.name} has no published run{f' for {day}' if day else ''}. Run `egf-batch forecast` first."
+        )
+    return str(pointers[-1]["prefix"])

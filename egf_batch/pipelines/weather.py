@@ -1,0 +1,42 @@
+"""Weather into the history."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+import polars as pl
+
+from egf_batch.grid.tables import Readings
+from egf_batch.history.archive import read_index, write_history
+from egf_batch.history.coverage import lacking
+from egf_batch.history.merge import merge_all
+from egf_batch.pipelines.fetch import Update, run_plan
+from egf_batch.settings import Settings
+from egf_batch.sources.base import SourceError
+from egf_batch.sources.weather import ARCHIVE_BEGINS, Client
+from egf_batch.sources.weather_table import read_perfect_weather
+
+# A run fetches a little after its time of issue, and that forecast counts as the one of that time.
+_GRACE = timedelta(minutes=45)
+
+
+def fetch_weather(settings: Settings, first: date, last: date, issued_at: datetime | None) -> Update:
+    """Fetch the past forecasts that these days lack and, for a run that is issued about now, the present one."""
+    store, zone, now = settings.store, settings.zone, settings.now()
+    client, problems = Client(settings), []
+    if issued_at and now - issued_at <= _GRACE:
+        try:
+            write_history(store, zone, Readings(client.live(issued_at), None))
+        except SourceError as error:
+            problems.append(f"Could not fetch the weather forecast. {error}")
+    feed = client.archive_feed()
+    holes = lacking(read_index(store, zone).covered, feed.covers, (max(first, ARCHIVE_BEGINS), last))
+    archive = run_plan(settings, [(feed, [request for hole in holes for request in feed.split(*hole)])])
+    return Update((*problems, *archive.problems))
+
+
+def import_perfect_weather(settings: Settings, paths: Sequence[Path]) -> pl.DataFrame:
+    """Store the weather as it turned out, and return it. No forecast that is published ever sees it."""
+    table = merge_all([read_perfect_weather(path) for path in paths])
+    write_history(settings.store, settings.zone, Readings(table, None))
+    return table

@@ -1,0 +1,78 @@
+"""The samples that `lstm` and `trees` learn from: one series on one day, as `build_features` sees it."""
+
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from egf_batch.history.view import Flags, Floats
+from egf_batch.models.features import FEATURES_VERSION, build_features
+from egf_batch.models.kernels import Kernels
+from egf_batch.store.documents import Document
+from egf_batch.training.job import Job
+from egf_batch.training.kernels import learn_kernels
+from egf_batch.training.occasions import SHARES, occasions
+
+KINDS = tuple(SHARES)
+_DOUBLING_DAYS = 4 * 365
+
+
+@dataclass(frozen=True)
+class Samples:
+    notes: Document  # what a model has to store to build the same features again
+    own: Floats  # in half precision, which halves the memory that training needs
+    shared: Floats  # one for each lesson, which all its series use
+    lesson: NDArray[np.int64]
+    series: NDArray[np.int64]
+    outcome: Floats  # in the sample's unit, from its anchor
+    unit_mw: Floats
+    kind: NDArray[np.int64]  # into `KINDS`
+    days_to_stopping: NDArray[np.int64]
+
+    @property
+    def fitted(self) -> Flags:
+        """The others say when to stop."""
+        return self.days_to_stopping > 0
+
+    @property
+    def recency(self) -> Floats:
+        return 0.5 ** (self.days_to_stopping / _DOUBLING_DAYS)
+
+
+_collected: WeakKeyDictionary[Job, Samples] = WeakKeyDictionary()
+
+
+def samples_of(job: Job) -> Samples:
+    """Collected once for all the models of a job."""
+    if job not in _collected:
+        _collected[job] = _collect(job)
+    return _collected[job]
+
+
+def _collect(job: Job) -> Samples:
+    learned = learn_kernels(job)
+    kernels = Kernels(learned)
+    parts: list[tuple[NDArray[Any], ...]] = []
+    for occasion in occasions(job):
+        features = build_features(occasion.inputs, kernels)
+        for lead, kind, day in occasion.lessons:
+            outcome_mw, unit_mw = occasion.outcome_mw[:, lead], features.unit_mw[:, lead]
+            running = (outcome_mw > 0).any(axis=1) | (features.anchor_mw[:, lead] > 0).any(axis=1)
+            rows = np.flatnonzero(occasion.inputs.reported & running & np.isfinite(outcome_mw).any(axis=1))
+            outcome = (outcome_mw - features.anchor_mw[:, lead]) / unit_mw[:, None]
+            parts.append(
+                (
+                    features.own[rows, lead].astype(np.float16),
+                    features.shared[lead, None].copy(),
+                    np.full(len(rows), len(parts)),
+                    rows,
+                    outcome[rows],
+                    unit_mw[rows],
+                    np.full(len(rows), KINDS.index(kind)),
+                    np.full(len(rows), (job.stopping_from - day).days),
+                )
+            )
+    notes = {"features_version": FEATURES_VERSION, "kernels": learned}
+    return Samples(notes, *(np.concatenate(column) for column in zip(*parts, strict=True)))
