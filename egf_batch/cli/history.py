@@ -1,6 +1,5 @@
 """The commands that fill and read the history."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import date
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from egf_batch.cli.options import DAY, TABLE_FILE, json_option, with_settings
+from egf_batch.cli.printing import print_json
 from egf_batch.grid.errors import InputError, TemporaryError
 
 if TYPE_CHECKING:
@@ -69,9 +69,10 @@ def fetch_command(
 
 @click.command("import", epilog="Example: egf-batch import --zone FR downloads/*.csv")
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--perfect-weather", is_flag=True, help="The files hold weather as it turned out, for research only.")
 @json_option
 @with_settings
-def import_command(settings: "Settings", files: tuple[Path, ...], as_json: bool) -> None:
+def import_command(settings: "Settings", files: tuple[Path, ...], perfect_weather: bool, as_json: bool) -> None:
     """Read files into the history, all of them or none.
 
     Knows ENTSO-E's XML, web downloads and File Library, entsoe-py's tables, SMARD's CSV, xlsx and JSON, and the wide
@@ -79,6 +80,9 @@ def import_command(settings: "Settings", files: tuple[Path, ...], as_json: bool)
     """
     from egf_batch.pipelines.import_files import import_files
 
+    if perfect_weather:
+        _import_perfect_weather(settings, files, as_json)
+        return
     imported = import_files(settings, files)
     if as_json:
         _echo_json(settings, imported)
@@ -97,20 +101,37 @@ def import_command(settings: "Settings", files: tuple[Path, ...], as_json: bool)
 @click.option("--from", "first", type=DAY, help="The first local day. [the history's first]")
 @click.option("--to", "last", type=DAY, help="The last local day. [the history's last]")
 @click.option("--output", type=TABLE_FILE, required=True, help="A .parquet, .csv or .json file.")
+@click.option("--signals", is_flag=True, help="Add CO2 intensity, renewable share, residual load and marginal plant.")
+@json_option
 @with_settings
-def export_command(settings: "Settings", first: date | None, last: date | None, output: Path) -> None:
+def export_command(
+    settings: "Settings", first: date | None, last: date | None, output: Path, signals: bool, as_json: bool
+) -> None:
     """Write the history as one wide table."""
     from egf_batch.pipelines.export import load_history
     from egf_batch.pipelines.output import write_table
 
-    table = load_history(settings, first, last)
+    table = load_history(settings, first, last, signals=signals)
     write_table(table, output)
-    click.echo(f"Wrote {len(table):,} quarter hours of {settings.zone.name} to {output}")
+    if as_json:
+        print_json({"zone": settings.zone.name, "output": str(output), "rows": len(table), "columns": table.columns})
+    else:
+        click.echo(f"Wrote {len(table):,} quarter hours of {settings.zone.name} to {output}")
+
+
+def _import_perfect_weather(settings: "Settings", files: tuple[Path, ...], as_json: bool) -> None:
+    from egf_batch.pipelines.weather import import_perfect_weather
+
+    times = import_perfect_weather(settings, files)["time"]
+    if as_json:
+        print_json({"zone": settings.zone.name, "perfect_weather": True, "quarter_hours": len(times)})
+    else:
+        click.echo(f"Stored {len(times):,} quarter hours of weather as it turned out, for {settings.zone.name}.")
+        click.echo("Models trained on this store now give a perfect-weather bound, and never go into service.")
 
 
 def _echo_json(settings: "Settings", summary: "Fetched | Imported") -> None:
-    document = {"zone": settings.zone.name, **asdict(summary)}
-    click.echo(json.dumps(document, indent=1, default=lambda moment: moment.isoformat()))
+    print_json({"zone": settings.zone.name, **asdict(summary)})
 
 
 def _echo_series(settings: "Settings", series: "Sequence[Content]") -> None:

@@ -27,6 +27,8 @@ WIND_AND_SOLAR = ("solar", "wind_onshore", "wind_offshore")
 # The operators' day-ahead forecast of each series that has one.
 OPERATOR_FORECASTS = {series: f"tso_{series}" for series in ("load", *WIND_AND_SOLAR)}
 DRIVERS = (*OPERATOR_FORECASTS.values(), "price")
+# Worked out from flows and the neighbours' generation, and then stored like measurements.
+TRACED = ("net_import", "co2_intensity_consumed")
 
 # Series made of several production types. Every other series is one type under the series' own name.
 # `hydropower` is SMARD's run-of-river and reservoir in one.

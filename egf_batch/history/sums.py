@@ -6,7 +6,17 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from egf_batch.grid.days import day_start
-from egf_batch.grid.series import DRIVERS, GENERATION, PARTS, SERIES, closures, consumption_of, is_flow, series_of
+from egf_batch.grid.series import (
+    DRIVERS,
+    GENERATION,
+    PARTS,
+    SERIES,
+    TRACED,
+    closures,
+    consumption_of,
+    is_flow,
+    series_of,
+)
 from egf_batch.grid.zones import Zone
 
 # The first and the last time at which each stored column has a value.
@@ -37,7 +47,8 @@ def spans_of(table: pl.DataFrame) -> Spans:
 
 def wide_columns(table: pl.DataFrame) -> list[str]:
     """The columns of the wide table that users import and export."""
-    return ["time", *(name for name in (*SERIES, *DRIVERS) if name in table.columns), *filter(is_flow, table.columns)]
+    known = (name for name in (*SERIES, *DRIVERS, *TRACED) if name in table.columns)
+    return ["time", *known, *filter(is_flow, table.columns)]
 
 
 def _zero_while_consuming(name: str, spans: Spans) -> pl.Expr:

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from egf_batch.grid.days import DAY, SLOTS, STEP, at_local, day_start, days_from, local_day
-from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.series import DRIVERS, SERIES, TRACED
 from egf_batch.grid.weather import PERFECT, vintage_of, weather_column
 from egf_batch.grid.weather import VARIABLES as WEATHER
 from egf_batch.grid.zones import Zone
@@ -25,7 +25,7 @@ PAST_DAYS = 42  # whole days before the day of issue that a view holds
 MAX_LEAD_DAYS = 7
 TODAY = PAST_DAYS  # the day of issue on a view's day axis
 # Measured too, but only for what follows from the mix.
-EXTRAS = ("pumped_storage", "net_import", "co2_intensity_consumed")
+EXTRAS = ("pumped_storage", *TRACED)
 _CHECKED = (*SERIES, *DRIVERS)
 _STORED = (*_CHECKED, *EXTRAS)
 COLUMNS = (*_STORED, *WEATHER)

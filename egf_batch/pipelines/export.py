@@ -4,26 +4,40 @@ from datetime import date
 
 import polars as pl
 
+from egf_batch.evaluation.actuals import actuals
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.errors import InputError
 from egf_batch.history.archive import read_history
 from egf_batch.history.sums import wide_columns
+from egf_batch.history.view import PAST_DAYS
+from egf_batch.pipelines.issuing import signals_for
 from egf_batch.settings import Settings
 
 
-def load_history(settings: Settings, first: date | None = None, last: date | None = None) -> pl.DataFrame:
-    """Series and drivers for each quarter hour of the local days `first` to `last` (default: all)."""
+def load_history(
+    settings: Settings, first: date | None = None, last: date | None = None, *, signals: bool = False
+) -> pl.DataFrame:
+    """Series and drivers for each quarter hour of the local days `first` to `last` (default: all).
+
+    With `signals`, also what follows from the mix: CO2 intensity, renewable share, residual load, marginal technology.
+    """
     zone = settings.zone
     if first and last and first > last:
         raise InputError(f"--from {first} is after --to {last}. Swap them.")
     start = day_start(first, zone) if first else None
     end = day_start(last + DAY, zone) if last else None
-    table, index = read_history(settings.store, zone, start, end)
-    if table.is_empty():
+    # The merit order judges each quarter hour against the weeks before it.
+    table, index = read_history(settings.store, zone, start - DAY * PAST_DAYS if start and signals else start, end)
+    wide = table.select(wide_columns(table))
+    if signals and len(table):
+        mix = signals_for(settings, index)
+        technology = pl.col("marginal_rank").replace_strict(range(len(mix.order)), mix.order, default=None)
+        wide = wide.with_columns(actuals(table, mix).select(mix.names)).with_columns(marginal_technology=technology)
+    wide = wide.filter(pl.col("time") >= start) if start else wide
+    if wide.is_empty():
         period = " for those days" if index.spans else ""
         raise InputError(
             f"{settings.store.address()} has no history of {zone.name}{period}. "
             "Run `egf-batch fetch` or `egf-batch import FILE` first."
         )
-    wide = table.select(wide_columns(table))
     return wide.with_columns(simulated=True) if zone.simulated else wide

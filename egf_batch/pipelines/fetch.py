@@ -49,6 +49,9 @@ class Update:
     problems: tuple[str, ...] = ()  # what could not be fetched and why
     token_rejected: bool = False
 
+    def __add__(self, other: "Update") -> "Update":
+        return Update(self.problems + other.problems, self.token_rejected or other.token_rejected)
+
 
 @dataclass(frozen=True)
 class Fetched:
@@ -156,8 +159,8 @@ class _Saver:
     """Writes what has arrived to the history in batches, so that an interrupted backfill keeps it."""
 
     settings: Settings
-    source: Publisher
-    shelf: Publisher | None
+    source: Publisher | None
+    shelf: Publisher | None = None
     changed: bool = False
     saved: pl.DataFrame = field(default_factory=NO_ROWS.clone)
     tables: list[pl.DataFrame] = field(default_factory=list)
@@ -203,19 +206,28 @@ def _fetch(
     for feed in feeds:
         if set(feed.covers) <= set(names):
             newest = last if feed.covers[0] in DRIVERS else min(last, today)
-            holes = lacking(covered, feed.covers, (first, newest))
-            plan.append((feed, [request for hole in holes for request in feed.split(*hole)]))
+            plan.append((feed, _requests(feed, covered, (first, newest))))
     total = sum(len(requests) for _, requests in plan)
     saver = _Saver(settings, source, shelf)
-    failed = _run(plan, total, saver)
-    rejected = any(isinstance(outcome.result, RejectedError) for outcome in failed)
+    update = _run(plan, saver, f"Fetching from {PUBLISHER_NAMES[source]}")
     series = contents(saver.saved, settings.zone)
-    return Fetched(source, first, last, total, saver.changed, series, _problems(failed), rejected)
+    return Fetched(source, first, last, total, saver.changed, series, update.problems, update.token_rejected)
 
 
-def _run(plan: Sequence[tuple[Feed, list[Days]]], total: int, saver: _Saver) -> list[Outcome]:
-    """Download and save; the requests that failed."""
-    label = f"Fetching from {PUBLISHER_NAMES[saver.source]}"
+def fetch_feeds(settings: Settings, feeds: Sequence[Feed], days: Days) -> Update:
+    """Fetch what the history lacks of quantities that bind it to no publisher, such as flows and weather."""
+    covered = read_index(settings.store, settings.zone).covered
+    plan = [(feed, _requests(feed, covered, days)) for feed in feeds]
+    return _run(plan, _Saver(settings, None), f"Fetching for {settings.zone.name}")
+
+
+def _requests(feed: Feed, covered: Coverage, days: Days) -> list[Days]:
+    return [request for hole in lacking(covered, feed.covers, days) for request in feed.split(*hole)]
+
+
+def _run(plan: Sequence[tuple[Feed, list[Days]]], saver: _Saver, label: str) -> Update:
+    """Download and save."""
+    total = sum(len(requests) for _, requests in plan)
     failed = []
     saved_at = logged_at = time.monotonic()
     try:
@@ -234,7 +246,7 @@ def _run(plan: Sequence[tuple[Feed, list[Days]]], total: int, saver: _Saver) -> 
                     logged_at = time.monotonic()
     finally:
         saver.save()
-    return failed
+    return Update(_problems(failed), any(isinstance(outcome.result, RejectedError) for outcome in failed))
 
 
 def _problems(failed: list[Outcome]) -> tuple[str, ...]:

@@ -12,11 +12,10 @@ from egf_batch.grid.days import DAY, STEP, day_start
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import GENERATION, flow_from, flow_to, is_flow
 from egf_batch.grid.tables import Readings
-from egf_batch.grid.zones import ZONES, Zone
-from egf_batch.history.archive import read_history, read_index, write_history
-from egf_batch.history.coverage import lacking
+from egf_batch.grid.zones import ZONES
+from egf_batch.history.archive import read_history, write_history
 from egf_batch.history.view import Flags
-from egf_batch.pipelines.fetch import DEFAULT_DAYS, Update, bring_up_to_date, run_plan
+from egf_batch.pipelines.fetch import DEFAULT_DAYS, Update, bring_up_to_date, fetch_feeds
 from egf_batch.pipelines.issuing import signals_for
 from egf_batch.settings import Settings
 from egf_batch.signals.tracing import Doubles, trace
@@ -109,29 +108,19 @@ def _fetch_network(settings: Settings, first: date, last: date) -> Update:
 
     client, home = entsoe.Client(settings), settings.zone
     network = [home, *entsoe.neighbours(home)]
+    if len(network) == 1:
+        return Update((f"No borders of {home.name} are known. Trace a bidding zone, such as DE-LU, or import flows.",))
     update = Update()
     for position, zone in enumerate(network):
         there = replace(settings, zone=zone)
-        covered = read_index(settings.store, zone).covered
-        plan = []
-        for other in (other for other in network[position + 1 :] if _adjoin(zone, other)):
-            feed = Feed(
-                f"flows {zone.name}/{other.name}",
-                (flow_from(other.name),),
-                entsoe.split,
-                partial(client.border, zone, other),
-            )
-            holes = lacking(covered, feed.covers, (first, last))
-            plan.append((feed, [request for hole in holes for request in feed.split(*hole)]))
-        update += run_plan(there, plan)
+        feeds = [
+            Feed(f"flows {zone.name}/{to.name}", (flow_from(to.name),), entsoe.split, partial(client.border, zone, to))
+            for to in entsoe.neighbours(zone)
+            if to in network[position + 1 :]
+        ]
+        update += fetch_feeds(there, feeds, (first, last))
+        if update.problems and zone == home:
+            break  # with the service down, a dozen neighbours would each wait for it in turn
         if zone != home:
             update += bring_up_to_date(there, first, last)
-        if update.token_rejected:
-            break
     return update
-
-
-def _adjoin(zone: Zone, other: Zone) -> bool:
-    from egf_batch.sources.entsoe import neighbours
-
-    return other in neighbours(zone)

@@ -7,10 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from egf_batch.grid.tables import Readings
-from egf_batch.history.archive import read_index, write_history
-from egf_batch.history.coverage import lacking
+from egf_batch.history.archive import write_history
 from egf_batch.history.merge import merge_all
-from egf_batch.pipelines.fetch import Update, run_plan
+from egf_batch.pipelines.fetch import Update, fetch_feeds
 from egf_batch.settings import Settings
 from egf_batch.sources.base import SourceError
 from egf_batch.sources.weather import ARCHIVE_BEGINS, Client
@@ -29,10 +28,7 @@ def fetch_weather(settings: Settings, first: date, last: date, issued_at: dateti
             write_history(store, zone, Readings(client.live(issued_at), None))
         except SourceError as error:
             problems.append(f"Could not fetch the weather forecast. {error}")
-    feed = client.archive_feed()
-    holes = lacking(read_index(store, zone).covered, feed.covers, (max(first, ARCHIVE_BEGINS), last))
-    archive = run_plan(settings, [(feed, [request for hole in holes for request in feed.split(*hole)])])
-    return Update((*problems, *archive.problems))
+    return Update(tuple(problems)) + fetch_feeds(settings, [client.archive_feed()], (max(first, ARCHIVE_BEGINS), last))
 
 
 def import_perfect_weather(settings: Settings, paths: Sequence[Path]) -> pl.DataFrame:

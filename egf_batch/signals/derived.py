@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from egf_batch.grid.series import GENERATION, SERIES, WIND_AND_SOLAR
+from egf_batch.grid.series import GENERATION, SERIES, TRACED, WIND_AND_SOLAR
 from egf_batch.history.view import TODAY, Flags, Floats
 from egf_batch.models.arrays import first_known, mean_of_known
 from egf_batch.models.inputs import Inputs
@@ -16,7 +16,6 @@ from egf_batch.signals.emissions import Factors
 from egf_batch.signals.merit_order import COSTS_EUR_PER_MWH, RANGE_DAYS, merit_order, position
 
 RENEWABLE = ("biomass", "other_renewable", "hydro", *WIND_AND_SOLAR)
-TRACED = ("net_import", "co2_intensity_consumed")
 UNITS = {
     "co2_intensity": "g/kWh",
     "renewable_share": "%",

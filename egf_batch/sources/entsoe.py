@@ -10,11 +10,12 @@ import pandas as pd  # type: ignore[import-untyped]
 import polars as pl
 import requests
 from entsoe.entsoe import EntsoeRawClient
+from entsoe.mappings import NEIGHBOURS
 
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.series import GENERATION, OPERATOR_FORECASTS, WIND_AND_SOLAR
 from egf_batch.grid.tables import TIME
-from egf_batch.grid.zones import Zone, bidding_zone
+from egf_batch.grid.zones import Zone, bidding_zone, zone_in
 from egf_batch.settings import Settings
 from egf_batch.sources import entsoe_xml
 from egf_batch.sources.base import Feed, FormatError, RejectedError, SourceError
@@ -40,6 +41,12 @@ def feeds(settings: Settings) -> list[Feed]:
         Feed("wind and solar forecast", wind_and_solar, split, partial(client.wind_and_solar_forecast, zone)),
         Feed("price", ("price",), split, partial(client.price, zone)),
     ]
+
+
+def neighbours(zone: Zone) -> list[Zone]:
+    """The bidding zones that border on one today."""
+    known = {zone_in(name): others for name, others in NEIGHBOURS.items()}
+    return [other for other in map(zone_in, known.get(zone, ())) if other and other.name != "DE-AT-LU"]
 
 
 def split(first: date, last: date) -> list[tuple[date, date]]:
