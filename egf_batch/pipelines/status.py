@@ -46,9 +46,9 @@ def status(settings: Settings, editions: Iterable[time] | None = None) -> Docume
     if editions is None:
         usual = [clock for clock in EDITIONS if f"{clock:%H%M}" in published]
         editions = usual or [time(int(issue[:2]), int(issue[2:])) for issue in published] or [EVENING]
-    signals = signals_for(settings, index)
     records = {
-        issue: track_record(read_ledger(store, zone, issue), history, signals, settings.today()) for issue in published
+        issue: track_record(read_ledger(store, zone, issue), history, signals_for(settings, index), settings.today())
+        for issue in published
     }
     editions = list(editions)
     problems = [

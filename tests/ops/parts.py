@@ -2,9 +2,14 @@
 
 import hashlib
 import io
+import json
+import sys
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, time
 from functools import cache
+from pathlib import Path
+from time import monotonic, sleep
 
 import numpy as np
 import polars as pl
@@ -21,6 +26,8 @@ from egf_batch.sources.simulated import simulate
 from egf_batch.store.documents import parquet_note, read_json
 from egf_batch.training.job import plan_job
 
+ROOT = Path(__file__).parents[2]
+COMMAND = (sys.executable, "-c", "from egf_batch.cli.main import main; main()")
 ZONE = find_zone("SIMULATED")
 TODAY = date(2024, 6, 14)
 BASELINES = ("persistence", "pslp", "tso", "ensemble")
@@ -100,6 +107,37 @@ def published(store):
             assert pl.read_parquet(io.BytesIO(data)).equals(run.forecast)
         found[key] = pointer["run_id"]
     return found
+
+
+def job_settings(name):
+    lines = (line for file in ("common", name) for line in (ROOT / f"jobs/{file}.env").read_text().splitlines())
+    return dict(line.split("=", 1) for line in lines if not line.startswith("#"))
+
+
+def recording_command(folder, exit_codes=()):
+    """Put an `egf-batch` that only takes notes into a folder. Returns a function that gives its calls so far."""
+    calls, script = folder / "calls", folder / "egf-batch"
+    calls.touch()
+    script.write_text(f"""#!{sys.executable}
+import json, os, sys
+with open({str(calls)!r}, "r+") as calls:
+    number = len(calls.readlines())
+    print(json.dumps({{"arguments": " ".join(sys.argv[1:]), "environment": dict(os.environ)}}), file=calls)
+sys.exit({[*exit_codes, 0]}[min(number, {len(exit_codes)})])
+""")
+    script.chmod(0o755)
+    return lambda: [json.loads(line) for line in calls.read_text().splitlines()]
+
+
+def eventually(condition, *passing_errors, seconds=90):
+    """The first true value of `condition()`."""
+    deadline = monotonic() + seconds
+    while monotonic() < deadline:
+        with suppress(*passing_errors):
+            if value := condition():
+                return value
+        sleep(0.1)
+    raise TimeoutError
 
 
 class Watched:

@@ -1,0 +1,129 @@
+"""A year of evenings in a row, from an empty bucket on a real MinIO, with a data fault each week and some retraining.
+
+    python -m benchmarks.soak de.parquet
+
+A loopback SMARD publishes the file's values as a simulated clock reaches them. Exits 1 if a day is missed, or if a
+run's time or its number of S3 requests grows with the store's age.
+"""
+
+import itertools
+import logging
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from datetime import date, timedelta
+from datetime import time as clock
+from pathlib import Path
+
+import click
+import polars as pl
+
+from egf_batch.grid.days import DAY, at_local, day_start, days_from
+from egf_batch.grid.zones import find_zone
+from egf_batch.pipelines.forecast import forecast
+from egf_batch.pipelines.issuing import EVENING, Request
+from egf_batch.pipelines.status import status
+from egf_batch.pipelines.train import train
+from egf_batch.publishing.runs import read_slot
+from egf_batch.sources import http
+from egf_batch.store import open_store
+from tests.ops.parts import Watched
+from tests.support.servers import MINIO_KEYS, minio_server
+from tests.support.services import Reply, Smard
+
+ZONE = find_zone("DE-LU")
+FAULTS = ("wind 10 minutes late", "wind 90 minutes late", "source down", "spike", "stuck", "gap", "zeros")
+RETRAIN_EVERY_DAYS = 91
+MAX_GROWTH = 1.3  # of the median from the first whole month to the last
+
+
+def break_source(server: Smard, fault: str | None, issue_day: date) -> None:
+    evening = at_local(issue_day, EVENING, ZONE)
+    noon = pl.col("time").is_between(evening - timedelta(hours=9), evening - timedelta(hours=3))
+    changes = {
+        "spike": pl.when(pl.col("time") == evening - timedelta(hours=3)).then(400_000).otherwise("load").alias("load"),
+        "stuck": pl.when(noon).then(12_345.0).otherwise("wind_onshore").alias("wind_onshore"),
+        "gap": pl.when(~noon).then("gas").alias("gas"),
+        "zeros": pl.when(noon).then(0.0).otherwise("lignite").alias("lignite"),
+    }
+    if fault in changes:
+        server.table = server.table.with_columns(changes[fault])
+    elif fault == "source down":
+        server.fault = lambda request: Reply(503, b"down")
+    elif fault:
+        out = evening + timedelta(minutes=int(fault.split()[1]))
+        server.fault = lambda request: Reply(503, b"late") if "/123/" in request.path and server.now < out else None
+
+
+def evening(server: Smard, store: Watched, issue_day: date) -> tuple[dict, float, int]:
+    """The scheduled run and one catch-up: the manifest that stays, and the first run's CPU seconds and requests."""
+
+    def sleep(seconds: float) -> None:
+        server.now += timedelta(seconds=seconds)
+
+    costs = []
+    for start in (EVENING, clock(20, 30)):
+        server.now = at_local(issue_day, start, ZONE)
+        started, requests = time.process_time(), len(store.reads) + len(store.writes)
+        settings = server.settings(store)
+        outcome = forecast(settings, None, Request(days=7), scheduled=True, wait=timedelta(minutes=30), sleep=sleep)
+        costs.append((time.process_time() - started, len(store.reads) + len(store.writes) - requests))
+    return outcome.run.manifest, *costs[0]
+
+
+def soak(truth: pl.DataFrame, days: list[date], effort: float) -> bool:
+    store, faults = Watched(open_store("s3://egf/soak")), itertools.cycle(FAULTS)
+    costs: dict[str, list[tuple[float, int]]] = {}
+    endings: Counter[tuple[str, str]] = Counter()
+    drifting = []
+    with Smard(truth) as server:
+        for number, day in enumerate(days):
+            server.table, server.fault = truth, lambda request: None
+            if number % RETRAIN_EVERY_DAYS == 0:
+                server.now = at_local(day - DAY, clock(4), ZONE)
+                decision = train(server.settings(store), effort=effort).decision
+                print(f"{day - DAY} trained: {decision['reason']}; {decision.get('scores', {}).get('ensemble')}")
+            fault = next(faults) if number % 7 == 3 else None
+            break_source(server, fault, day - DAY)
+            manifest, *cost = evening(server, store, day - DAY)
+            endings[fault or "none", manifest["status"]] += 1
+            drifting += [f"{day}: {finding}" for finding in manifest["track_record"]["drift"]]
+            if not fault:
+                costs.setdefault(f"{day:%Y-%m}", []).append(tuple(cost))
+            if (day + DAY).day == 1:
+                print(f"{day} track record: {manifest['track_record']['total']}", flush=True)
+        problems = status(server.settings(store))["problems"]
+
+    missed = [day for day in days if not read_slot(store, ZONE, day, "1830")]
+    medians = {month: [statistics.median(each) for each in zip(*runs, strict=True)] for month, runs in costs.items()}
+    print("\nmonth    CPU s  requests  (medians of the runs without a fault)")
+    for month, (seconds, requests) in medians.items():
+        print(f"{month}  {seconds:5.2f}  {requests:8.0f}")
+    for (fault, ending), count in sorted(endings.items()):
+        print(f"{fault}: {count} {ending}")
+    print(f"Drift: {drifting}\nProblems at the end: {problems}\nMissed: {missed}\nObjects: {len(store.list(''))}")
+    # The track record fills up during the first month.
+    young, old = list(medians.values())[min(1, len(medians) - 1)], list(medians.values())[-1]
+    return not missed and all(late <= MAX_GROWTH * early for early, late in zip(young, old, strict=True))
+
+
+@click.command()
+@click.argument("history", type=click.Path(exists=True))
+@click.option("--days", default=366, help="How many days of 2024.")
+@click.option("--effort", default=0.2, help="As for `egf-batch train`.")
+def main(history: str, days: int, effort: float) -> None:
+    logging.disable(logging.WARNING)
+    http.LIMITS = http.Limits(pauses_s=(0, 0))
+    truth = pl.read_parquet(history).filter(pl.col("time") >= day_start(date(2023, 1, 1), ZONE))
+    os.environ.update(MINIO_KEYS, AWS_EC2_METADATA_DISABLED="true", AWS_DEFAULT_REGION="us-east-1")
+    with tempfile.TemporaryDirectory() as folder, minio_server(Path(folder)) as url:
+        os.environ["AWS_ENDPOINT_URL"] = os.environ["AWS_ENDPOINT_URL_S3"] = url
+        sound = soak(truth, days_from(date(2024, 1, 1), days), effort)
+    sys.exit(0 if sound else 1)
+
+
+if __name__ == "__main__":
+    main()
