@@ -13,15 +13,26 @@ class Family:
     trainer: str | None = None  # the module in `training` with `train(job) -> files`
 
 
+_CALENDAR = "history, calendar"
 _ALL = "history, calendar, drivers"
 
 FAMILIES = {
     "persistence": Family("history"),
-    "pslp": Family("history, calendar"),
+    "pslp": Family(_CALENDAR),
     "tso": Family("operators' forecast"),
     "sarima": Family(_ALL, "sarima", "sarima"),
     "lstm": Family(_ALL, "lstm", "lstm"),
     "ensemble": Family(_ALL),
+    "lstm-step": Family(_CALENDAR, "families.classic", "families.lstm_step"),
+    "lstm-block": Family(_CALENDAR, "families.classic", "families.lstm_block"),
+    "seq2seq": Family(_ALL, "families.direct", "families.seq2seq"),
+    "deepar": Family(_ALL, "families.deepar", "families.deepar"),
+    "cnn-lstm": Family(_ALL, "families.direct", "families.cnn_lstm"),
+    "transformer": Family(_ALL, "families.direct", "families.transformer"),
+    "tbats": Family("history", "families.tbats", "families.tbats"),
+    "var": Family(_CALENDAR, "families.var", "families.var"),
+    "nnar": Family("history", "families.nnar", "families.nnar"),
+    "bagged-ets": Family("history", "families.bagged_ets", "families.bagged_ets"),
 }
 
 MEMBERS = ("persistence", "pslp", "sarima", "lstm")

@@ -1,0 +1,39 @@
+"""`seq2seq`, `cnn-lstm` and `transformer`: a graph from one series' last hours to its quantiles on one delivery day."""
+
+import numpy as np
+
+from egf_batch.grid.series import SERIES
+from egf_batch.grid.tables import LEVELS
+from egf_batch.history.view import Floats
+from egf_batch.models.arrays import first_known
+from egf_batch.models.base import Files, Predictor
+from egf_batch.models.families.encoding import CONTEXT_HOURS, with_drivers
+from egf_batch.models.families.stored import file_ending, notes_of
+from egf_batch.models.families.window import Window
+from egf_batch.models.inputs import Inputs
+from egf_batch.models.runtime import open_graph
+
+
+def load(files: Files) -> Predictor:
+    notes_of(files)
+    graph = open_graph(file_ending(files, ".onnx"))
+
+    def predict(inputs: Inputs) -> Floats:
+        window = Window(inputs)
+        encoding, rows = with_drivers(window), np.flatnonzero(inputs.reported)
+        past = encoding.past[rows]
+        values = np.zeros((len(SERIES), inputs.leads, 24, len(LEVELS)), np.float32)
+        for lead, day in enumerate(np.arange(-24 * inputs.leads, 0).reshape(-1, 24)):
+            steps = np.concatenate([np.arange(CONTEXT_HOURS), day])
+            values[rows, lead] = graph(
+                {
+                    "past": first_known(past, 0),
+                    "known": np.isfinite(past).astype(np.float32),
+                    "own": encoding.own[rows[:, None], steps],
+                    "shared": np.tile(encoding.shared[steps], (len(rows), 1, 1)),
+                    "series": rows,
+                }
+            )
+        return window.forecast(encoding.in_mw(values.reshape(len(SERIES), -1, len(LEVELS))))
+
+    return predict

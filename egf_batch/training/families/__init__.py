@@ -1,0 +1,1 @@
+"""Training the models that are there to be compared."""
