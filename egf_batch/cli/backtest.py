@@ -1,13 +1,14 @@
 """`egf-batch backtest`"""
 
+from dataclasses import asdict
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from egf_batch.cli.options import DAY, NAMES, TABLE_FILE, json_option, with_request, with_settings
-from egf_batch.cli.printing import print_json, print_table
+from egf_batch.cli.printing import print_json
 
 if TYPE_CHECKING:
     from egf_batch.pipelines.issuing import Request
@@ -19,9 +20,11 @@ if TYPE_CHECKING:
 @click.option("--to", "last", type=DAY, required=True, help="The last day to start a forecast on.")
 @with_request
 @click.option("--model-version", metavar="V", help="[for each model, the newest that could have issued the first day]")
-@click.option("--every", type=int, default=1, metavar="N", help="Only the days 1, N+1, ... of each year. [1]")
-@click.option("--without", type=NAMES, help="Hide these drivers, as in a zone that never has them.")
-@click.option("--late", type=int, default=0, metavar="HOURS", help="Let measurements arrive this much later. [0]")
+@click.option("--every", type=int, metavar="N", help="Only the days 1, N+1, ... of each year. [1]")
+@click.option("--refit-every", type=int, metavar="DAYS", help="Train afresh on the first day and at this interval.")
+@click.option("--effort", type=click.FloatRange(0.01, 10), help="A factor on the epochs of those trainings. [1]")
+@click.option("--without", type=NAMES, help="Hide these drivers, such as price or weather, as if the zone had none.")
+@click.option("--late", "late_hours", type=int, metavar="HOURS", help="Let measurements arrive this much later. [0]")
 @click.option("--output", type=TABLE_FILE, help="Write the forecasts to a .parquet, .csv or .json file.")
 @json_option
 @with_settings
@@ -31,33 +34,43 @@ def backtest_command(
     last: date,
     request: "Request",
     model_version: str | None,
-    every: int,
-    without: tuple[str, ...] | None,
-    late: int,
     output: Path | None,
     as_json: bool,
+    **departures: Any,
 ) -> None:
-    """Issue past days' forecasts as the daily job would have, and score them."""
+    """Issue past days' forecasts as the daily job would have, score them, and rank the models."""
+    from egf_batch.cli.scoreboard import caveats, print_backtest
     from egf_batch.evaluation.conditions import Conditions
     from egf_batch.evaluation.metrics import mix_errors
     from egf_batch.pipelines.backtest import backtest
     from egf_batch.pipelines.output import write_table
 
-    result = backtest(
-        settings, first, last, request, model_version, Conditions(every, without=without or (), late_hours=late)
-    )
+    conditions = Conditions(**{name: value for name, value in departures.items() if value is not None})
+    result, zone = backtest(settings, first, last, request, model_version, conditions), settings.zone
     if output:
-        write_table(result.forecasts, output, settings.zone)
-    mix = mix_errors(result.scores, ["model", "lead_days"])
-    if as_json:
-        print_json({"scores": result.scores.to_dicts(), "mix_errors": mix.to_dicts()})
+        write_table(result.forecasts, output, zone)
+    if not as_json:
+        print_backtest(result, zone, request, conditions)
         return
-    day_ahead = result.scores.filter(lead_days=1).sort("series", "model").drop("lead_days", "mean", "count")
-    print_table(day_ahead.columns, day_ahead.rows())
-    click.echo()
-    print_table(mix.columns, mix.rows())
-    for day, why in result.left_out.items():
-        click.echo(f"{day}: {why}", err=True)
+    print_json(
+        {
+            "zone": zone.name,
+            "simulated": zone.simulated,
+            "from": first,
+            "to": last,
+            "days": len(result.days),
+            "issue_time": f"{request.issue_time:%H:%M}",
+            "conditions": asdict(conditions),
+            "versions": {name: asdict(version) for name, version in result.versions.items()},
+            "refits": result.refits,
+            **asdict(result.share),
+            "caveats": caveats(result, zone),
+            "left_out": {str(day): why for day, why in result.left_out.items()},
+            "leaderboard": result.leaderboard.to_dicts(),
+            "mix_errors": mix_errors(result.scores, ["model", "lead_days"]).to_dicts(),
+            "scores": result.scores.to_dicts(),
+        }
+    )
 
 
 COMMANDS = [backtest_command]

@@ -8,9 +8,11 @@ import polars as pl
 from egf_batch.grid.days import days_from
 from egf_batch.grid.errors import InputError, UnknownNameError
 from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.weather import PERFECT, vintage_of, vintages
 from egf_batch.history.view import Shortfall
 
 MAX_LATE_HOURS = 6 * 24  # a day more, and the daily job refuses
+_HIDEABLE = (*DRIVERS, "weather")
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,8 @@ class Conditions:
     def __post_init__(self) -> None:
         object.__setattr__(self, "without", tuple(name.strip().lower() for name in self.without if name.strip()))
         for name in self.without:
-            if name not in DRIVERS:
-                raise UnknownNameError("driver", name, DRIVERS)
+            if name not in _HIDEABLE:
+                raise UnknownNameError("driver", name, _HIDEABLE)
         if not 0 <= self.late_hours <= MAX_LATE_HOURS:
             raise InputError(f"--late is {self.late_hours}. Choose 0 to {MAX_LATE_HOURS} hours.")
         if not 1 <= self.every <= 366:
@@ -39,8 +41,12 @@ class Conditions:
     def shortfall(self) -> Shortfall:
         return Shortfall(late_hours=tuple((name, self.late_hours) for name in SERIES if self.late_hours))
 
-    def visible(self, history: pl.DataFrame) -> pl.DataFrame:
-        return history.drop(self.without, strict=False)
+    def visible(self, history: pl.DataFrame, perfect_weather: bool) -> pl.DataFrame:
+        """The weather as it turned out is shown only in a backtest that is labelled as a bound."""
+        hidden = vintages(history.columns) if "weather" in self.without else [] if perfect_weather else [PERFECT]
+        return history.select(
+            name for name in history.columns if name not in self.without and vintage_of(name) not in hidden
+        )
 
     def days(self, first: date, last: date) -> list[date]:
         """Counted from the new year, so that periods that overlap keep the same days."""

@@ -10,6 +10,11 @@ _ACTUAL = pl.col("actual")
 _MISS = pl.col("value") - _ACTUAL
 # Below this share of its mean a series stands still, like solar at night: any interval covers it, and no ratio holds.
 _IDLE = 0.02
+_SHORTFALLS = {level: _ACTUAL - pl.col(column) for level, column in zip(LEVELS, LEVEL_COLUMNS, strict=True)}
+# A row's pinball loss, as the mean over the levels.
+PINBALL = pl.sum_horizontal(
+    (miss * (level - (miss < 0).cast(pl.Float64)) for level, miss in _SHORTFALLS.items()), ignore_nulls=False
+) / len(LEVELS)
 
 
 def with_actuals(rows: pl.LazyFrame, actuals: pl.DataFrame) -> pl.LazyFrame:
@@ -30,9 +35,6 @@ def scores(measured_rows: pl.LazyFrame, by: list[str]) -> pl.DataFrame:
 
     MAPE is given only for series that stay well above zero. Coverage counts the time in which a series runs.
     """
-    misses = [(level, _ACTUAL - pl.col(column)) for level, column in zip(LEVELS, LEVEL_COLUMNS, strict=True)]
-    losses = [miss * (level - (miss < 0).cast(pl.Float64)) for level, miss in misses]
-    pinball = pl.sum_horizontal(losses, ignore_nulls=False) / len(LEVELS)
     return (
         measured_rows.group_by(by)
         .agg(
@@ -43,7 +45,7 @@ def scores(measured_rows: pl.LazyFrame, by: list[str]) -> pl.DataFrame:
             mae=_MISS.abs().mean(),
             rmse=(_MISS**2).mean().sqrt(),
             mape=100 * (_MISS / _ACTUAL).abs().mean(),
-            pinball=pinball.mean(),
+            pinball=PINBALL.mean(),
             mean=_ACTUAL.mean(),
             least=_ACTUAL.min(),
             count=pl.len(),

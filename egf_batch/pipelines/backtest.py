@@ -1,38 +1,49 @@
 """`backtest`: issue each day's forecast as the daily job would have, and score it."""
 
-import logging
-from dataclasses import dataclass
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date
+from statistics import fmean, median
 
 import polars as pl
 
 from egf_batch.evaluation.actuals import actuals
 from egf_batch.evaluation.conditions import Conditions
+from egf_batch.evaluation.difficulty import ShareTested, share_tested
+from egf_batch.evaluation.leaderboard import REFERENCE, Cost, daily_losses, leaderboard, with_skill
 from egf_batch.evaluation.metrics import scores, with_actuals
 from egf_batch.grid.days import DAY, at_local, day_start
-from egf_batch.grid.errors import EgfError, InputError, UnknownNameError
-from egf_batch.models.catalogue import trained_among
+from egf_batch.grid.errors import EgfError, InputError
+from egf_batch.history.archive import read_history
+from egf_batch.history.view import View
+from egf_batch.models.base import Model
+from egf_batch.models.catalogue import needed_for
 from egf_batch.models.forecaster import Forecaster
-from egf_batch.models.lineup import load_models, newest_able
-from egf_batch.models.versions import Version, read_registry, starter_version
+from egf_batch.models.inputs import Inputs
+from egf_batch.models.versions import Version
+from egf_batch.pipelines.contenders import Stint, stints
 from egf_batch.pipelines.issuing import Request, check_enough, read_for, signals_for, timeline_for
 from egf_batch.progress import progress
 from egf_batch.publishing.table import compact_rows, forecast_table
 from egf_batch.settings import Settings
 from egf_batch.signals.derived import UNITS
 
-log = logging.getLogger(__name__)
-
 MAX_DAYS = 10 * 366
+_TIMED_VIEWS = 5
 
 
 @dataclass(frozen=True)
 class Backtest:
     forecasts: pl.LazyFrame  # the forecast table; lazy, since a year of weeks ahead has over 20 million rows
     scores: pl.DataFrame  # by model, series and lead
-    versions: dict[str, Version]  # by model
+    versions: dict[str, Version]  # by model; with refits, the last
     left_out: dict[date, str]  # the days on which the daily job would have refused, or a model failed, and why
     measured: pl.LazyFrame  # the compact rows that were scored, with `actual` and `running`
+    leaderboard: pl.DataFrame  # by lead and model, the best first
+    days: list[date]  # on which a forecast starts
+    share: ShareTested  # of the whole history
+    refits: list[date]  # the `until` of each training, with `refit_every`
 
 
 def backtest(
@@ -44,65 +55,76 @@ def backtest(
     conditions: Conditions | None = None,
 ) -> Backtest:
     """Forecast `request.days` days from each day of `first` to `last` on. Never fetches or publishes."""
-    zone, conditions = settings.zone, conditions or Conditions()
+    zone, conditions, asked = settings.zone, conditions or Conditions(), request.models
+    _check_period(settings, first, last)
+    request = replace(request, models=(*asked, REFERENCE))  # skill needs it, whether or not its rows come out
+    history, index = read_for(settings, first - DAY, last - DAY)
+    signals = signals_for(settings, index)
+
+    parts, left_out, done = {}, {}, []
+    timed: list[tuple[Stint, View]] = []
+    for stint in stints(settings, first, last, request, model_version, conditions):
+        done.append(stint)
+        perfect_weather = any(version.perfect_weather for version in stint.versions.values())
+        visible = conditions.visible(history, perfect_weather)
+        timeline = timeline_for(visible, zone, stint.days[0] - DAY, stint.days[-1] - DAY)
+        forecaster = Forecaster(timeline, stint.models, request.days, signals)
+        for day in progress(stint.days, "Backtest"):
+            view = timeline.as_of(at_local(day - DAY, request.issue_time, zone)).lacking(conditions.shortfall)
+            try:
+                check_enough(view, index)
+            except EgfError as refusal:
+                left_out[day] = str(refusal)
+                continue
+            result = forecaster.issue(view, request.models)
+            parts[day] = compact_rows(result, request.models, day)
+            if result.failures:
+                left_out[day] = "; ".join(f"{name} failed: {why}" for name, why in result.failures.items())
+            elif len(timed) < _TIMED_VIEWS:
+                timed.append((stint, view))
+    if not parts:
+        raise InputError(next(iter(left_out.values())))
+
+    rows = pl.concat(parts.values()).lazy()
+    period = pl.col("time").is_between(day_start(first, zone), day_start(last + DAY * request.days, zone), "left")
+    measured = with_actuals(rows, actuals(history.filter(period), signals))
+    wanted = pl.col("model").is_in(asked)
+    costs = {name: _cost(name, done, timed, request.days) for name in asked}
+    delivered = {day + DAY * lead for day in parts for lead in range(request.days)}
+    return Backtest(
+        forecasts=forecast_table(rows.filter(wanted), zone.name, UNITS, in_sample=False),
+        scores=with_skill(scores(measured, ["model", "series", "lead_days"])).filter(wanted),
+        versions=done[-1].versions,
+        left_out=left_out,
+        measured=measured.filter(wanted),
+        leaderboard=leaderboard(daily_losses(measured), costs),
+        days=list(parts),
+        share=share_tested(read_history(settings.store, zone)[0], zone, delivered),
+        refits=[next(iter(stint.versions.values())).until for stint in done if conditions.refit_every],
+    )
+
+
+def _check_period(settings: Settings, first: date, last: date) -> None:
     if first > last:
         raise InputError(f"--from {first} is after --to {last}. Swap them.")
     if last > settings.today():
         raise InputError(f"--to {last} has not begun, so there is nothing to score. Use `egf-batch forecast` for it.")
     if (last - first).days >= MAX_DAYS:
         raise InputError(f"A backtest covers at most {MAX_DAYS} days. Split the period.")
-    history, index = read_for(settings, first - DAY, last - DAY)
-    versions = _choose_versions(settings, request, first, model_version)
-    models = load_models(settings.store, zone, request.models, versions, first - DAY, request.pslp_profiles)
-    timeline, signals = (
-        timeline_for(conditions.visible(history), zone, first - DAY, last - DAY),
-        signals_for(settings, index),
-    )
-    forecaster = Forecaster(timeline, models, request.days, signals)
-
-    parts, left_out = [], {}
-    for day in progress(conditions.days(first, last), "Backtest"):
-        view = timeline.as_of(at_local(day - DAY, request.issue_time, zone)).lacking(conditions.shortfall)
-        try:
-            check_enough(view, index)
-        except EgfError as refusal:
-            left_out[day] = str(refusal)
-            continue
-        result = forecaster.issue(view, request.models)
-        parts.append(compact_rows(result, request.models, day))
-        if result.failures:
-            left_out[day] = "; ".join(f"{name} failed: {why}" for name, why in result.failures.items())
-    if not parts:
-        raise InputError(left_out[first])
-
-    rows = pl.concat(parts).lazy()
-    period = pl.col("time").is_between(day_start(first, zone), day_start(last + DAY * request.days, zone), "left")
-    measured = with_actuals(rows, actuals(history.filter(period), signals))
-    scored = scores(measured, ["model", "series", "lead_days"])
-    return Backtest(forecast_table(rows, zone.name, UNITS, in_sample=False), scored, versions, left_out, measured)
 
 
-def _choose_versions(settings: Settings, request: Request, first: date, version_id: str | None) -> dict[str, Version]:
-    zone, issue_day = settings.zone, first - DAY
-    registry = read_registry(settings.store, zone)
-    known = {version.id: version for version in (*registry.versions, starter_version(zone)) if version}
-    if version_id and version_id not in known:
-        raise UnknownNameError("model version", version_id, known)
-    versions = {}
-    for name in trained_among(request.models):
-        named = known[version_id] if version_id and name in known[version_id].models else None
-        version = named or newest_able(registry, zone, name, issue_day, perfect_weather=True)
-        member = name in trained_among(["ensemble"])
-        mend = f"Run `egf-batch train --until {issue_day}{'' if member else f' --models {name}'}`"
-        if version and version.until <= issue_day:
-            versions[name] = version
-        elif any(name in other.models for other in known.values()):
-            raise InputError(
-                f"{f'Version {version.id}' if version else 'Every version'} of {name} has seen days from {issue_day} "
-                f"on, so it cannot be scored from {first} on. {mend} first, or choose a later --from."
-            )
-        elif "ensemble" in request.models and member:
-            log.warning("%s is not trained, so it is left out. %s for it.", name, mend)
-        else:
-            raise InputError(f"{zone.name} has no trained {name}. {mend} first.")
-    return versions
+def _cost(name: str, done: Sequence[Stint], timed: Sequence[tuple[Stint, View]], leads: int) -> Cost:
+    """An ensemble costs what its members do."""
+    members = [member for member in needed_for([name]) if member in done[0].models]
+    trained = [member for member in members if member in done[0].training_s]
+    training_s = fmean(sum(stint.training_s[member] for member in trained) for stint in done) if trained else None
+    times_ms = [_cpu_ms([stint.models[member] for member in members], Inputs(view, leads)) for stint, view in timed]
+    return Cost(training_s, median(times_ms) if times_ms else None)
+
+
+def _cpu_ms(models: Sequence[Model], inputs: Inputs) -> float:
+    """On inputs of their own: in the backtest itself, whichever model runs first pays for what all of them share."""
+    started = time.thread_time()
+    for model in models:
+        model.predict(inputs)
+    return 1000 * (time.thread_time() - started)
