@@ -64,7 +64,7 @@ def backtest_command(
             "versions": {name: asdict(version) for name, version in result.versions.items()},
             "refits": result.refits,
             **asdict(result.share),
-            "caveats": caveats(result, zone),
+            "caveats": caveats(result, zone, conditions),
             "left_out": {str(day): why for day, why in result.left_out.items()},
             "leaderboard": result.leaderboard.to_dicts(),
             "mix_errors": mix_errors(result.scores, ["model", "lead_days"]).to_dicts(),

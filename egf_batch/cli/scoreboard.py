@@ -45,7 +45,7 @@ def print_backtest(result: "Backtest", zone: "Zone", request: "Request", conditi
         click.echo(f"\nLeaderboard: all generation, day-ahead, on the {board['days'][0]} days that every model has")
         print_table(*ranking(board))
         click.echo("Skill is the part of PSLP's error that is saved. p is the Diebold-Mariano test's, on daily errors.")
-    click.echo("\n" + "\n".join(caveats(result, zone)))
+    click.echo("\n" + "\n".join(caveats(result, zone, conditions)))
     for day, why in list(result.left_out.items())[:_LISTED_DAYS]:
         click.echo(f"{day}: {why}", err=True)
     if len(result.left_out) > _LISTED_DAYS:
@@ -64,7 +64,7 @@ def ranking(board: "pl.DataFrame") -> tuple[list[str], list[list[str | float | N
     return list(_RANKING.values()), [[shown(name, row[name]) for name in _RANKING] for row in board.to_dicts()]
 
 
-def caveats(result: "Backtest", zone: "Zone") -> list[str]:
+def caveats(result: "Backtest", zone: "Zone", conditions: "Conditions") -> list[str]:
     """What belongs with these figures wherever they are quoted."""
     if zone.simulated:
         notes = ["This grid is simulated. None of these scores describes a real one."]
@@ -75,6 +75,8 @@ def caveats(result: "Backtest", zone: "Zone") -> list[str]:
             f"{', '.join(bounded)} learned from the weather as it turned out. So all models were given that weather, "
             "and the scores of those that use it are a perfect-weather bound, which no real forecast reaches."
         )
+    if thinned := list(filter(conditions.thins, result.versions)):
+        notes.append(f"The intervals of {', '.join(thinned)} were calibrated on the days of --every alone.")
     return notes
 
 

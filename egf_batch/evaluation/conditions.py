@@ -1,7 +1,9 @@
 """How a backtest departs from the daily job's routine."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 
 import polars as pl
 
@@ -9,7 +11,10 @@ from egf_batch.grid.days import days_from
 from egf_batch.grid.errors import InputError, UnknownNameError
 from egf_batch.grid.series import DRIVERS, SERIES
 from egf_batch.grid.weather import PERFECT, vintage_of, vintages
-from egf_batch.history.view import Shortfall
+from egf_batch.history.view import Floats, Shortfall
+from egf_batch.models.base import Model, Predictor
+from egf_batch.models.catalogue import FAMILIES
+from egf_batch.models.inputs import Inputs
 
 MAX_LATE_HOURS = 6 * 24  # a day more, and the daily job refuses
 _HIDEABLE = (*DRIVERS, "weather")
@@ -48,10 +53,27 @@ class Conditions:
             name for name in history.columns if name not in self.without and vintage_of(name) not in hidden
         )
 
-    def days(self, first: date, last: date) -> list[date]:
+    def keeps(self, day: date) -> bool:
         """Counted from the new year, so that periods that overlap keep the same days."""
-        period = days_from(first, (last - first).days + 1)
-        kept = [day for day in period if (day.timetuple().tm_yday - 1) % self.every == 0]
+        return (day.timetuple().tm_yday - 1) % self.every == 0
+
+    def thins(self, model: str) -> bool:
+        """Whether this model runs on the kept days alone. Others are replayed on all, as in the daily job."""
+        return self.every > 1 and FAMILIES[model].slow
+
+    def thinned(self, models: Mapping[str, Model]) -> dict[str, Model]:
+        def on_kept_days(predict: Predictor, inputs: Inputs) -> Floats:
+            if not self.keeps(inputs.view.days[inputs.ahead.start]):
+                raise LookupError("not run on this day")  # calibration does without a replay that fails
+            return predict(inputs)
+
+        return {
+            name: replace(model, predict=partial(on_kept_days, model.predict)) if self.thins(name) else model
+            for name, model in models.items()
+        }
+
+    def days(self, first: date, last: date) -> list[date]:
+        kept = list(filter(self.keeps, days_from(first, (last - first).days + 1)))
         if not kept:
             raise InputError(
                 f"--every {self.every} keeps the days 1, {self.every + 1}, ... of a year, and none of them is from "

@@ -11,6 +11,7 @@ class Family:
     inputs: str  # what it sees, for the leaderboard
     server: str | None = None  # the module in `models` with `load(files) -> Predictor`
     trainer: str | None = None  # the module in `training` with `train(job) -> files`
+    slow: bool = False  # `backtest --every` does not run it on the days between, not even to calibrate it
 
 
 _CALENDAR = "history, calendar"
@@ -26,13 +27,13 @@ FAMILIES = {
     "lstm-step": Family(_CALENDAR, "families.classic", "families.lstm_step"),
     "lstm-block": Family(_CALENDAR, "families.classic", "families.lstm_block"),
     "seq2seq": Family(_ALL, "families.direct", "families.seq2seq"),
-    "deepar": Family(_ALL, "families.deepar", "families.deepar"),
+    "deepar": Family(_ALL, "families.deepar", "families.deepar", slow=True),
     "cnn-lstm": Family(_ALL, "families.direct", "families.cnn_lstm"),
     "transformer": Family(_ALL, "families.direct", "families.transformer"),
     "tbats": Family("history", "families.tbats", "families.tbats"),
     "var": Family(_CALENDAR, "families.var", "families.var"),
-    "nnar": Family("history", "families.nnar", "families.nnar"),
-    "bagged-ets": Family("history", "families.bagged_ets", "families.bagged_ets"),
+    "nnar": Family("history", "families.nnar", "families.nnar", slow=True),
+    "bagged-ets": Family("history", "families.bagged_ets", "families.bagged_ets", slow=True),
 }
 
 MEMBERS = ("persistence", "pslp", "sarima", "lstm")

@@ -68,7 +68,7 @@ def backtest(
         perfect_weather = any(version.perfect_weather for version in stint.versions.values())
         visible = conditions.visible(history, perfect_weather)
         timeline = timeline_for(visible, zone, stint.days[0] - DAY, stint.days[-1] - DAY)
-        forecaster = Forecaster(timeline, stint.models, request.days, signals)
+        forecaster = Forecaster(timeline, conditions.thinned(stint.models), request.days, signals)
         for day in progress(stint.days, "Backtest"):
             view = timeline.as_of(at_local(day - DAY, request.issue_time, zone)).lacking(conditions.shortfall)
             try:

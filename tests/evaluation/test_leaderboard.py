@@ -16,6 +16,8 @@ from egf_batch.grid.tables import Readings
 from egf_batch.grid.weather import PERFECT, weather_column
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.archive import write_history
+from egf_batch.models.catalogue import FAMILIES
+from egf_batch.models.families import var
 from egf_batch.models.versions import change_registry, read_registry
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.issuing import Request
@@ -74,12 +76,12 @@ def test_json_has_the_leaderboard_by_lead_and_skill_needs_no_pslp_among_the_mode
     for row in result["mix_errors"]:
         assert board[row["model"], row["lead_days"]]["mix_error_%"] == pytest.approx(row["mix_error_%"])
     pslp_error = with_pslp.leaderboard.filter(model="pslp", lead_days=1)["mix_error_%"].item()
-    var = board["var", 1]
-    assert var["skill_%"] == pytest.approx(100 * (1 - var["mix_error_%"] / pslp_error))
+    row = board["var", 1]
+    assert row["skill_%"] == pytest.approx(100 * (1 - row["mix_error_%"] / pslp_error))
     days = daily_losses(with_pslp.measured).filter(lead_days=1)
     test = diebold_mariano(*(days.filter(model=model)["error"] for model in ("var", "pslp")))
-    assert (test.days, var["p_vs_pslp"]) == (14, pytest.approx(test.p_value, rel=1e-3))
-    assert var["training_s"] is not None
+    assert (test.days, row["p_vs_pslp"]) == (14, pytest.approx(test.p_value, rel=1e-3))
+    assert row["training_s"] is not None
     assert board["persistence", 1]["training_s"] is None
     assert result["test_set_ratio"] == pytest.approx(15 / 123, abs=1e-3)
     assert 0.05 < result["event_ratio"] < 0.2
@@ -115,6 +117,27 @@ def test_every_keeps_days_of_the_year_and_changes_none_of_their_forecasts(settin
     thinned = rows(settings, ("var",), first=date(2024, 1, 3), every=6)
     days = pl.col("time").dt.convert_time_zone(ZONE.timezone).dt.day()
     assert_frame_equal(thinned, rows(settings, ("var",)).filter(days.is_in([7, 13])))
+
+
+def test_every_spares_a_slow_model_the_days_between_and_keeps_its_point_forecasts(settings, monkeypatch):
+    exact, issued, stationary = rows(settings, ("var",), every=6), set(), var.stationary
+    monkeypatch.setitem(FAMILIES, "var", replace(FAMILIES["var"], slow=True))
+    monkeypatch.setattr(
+        var, "stationary", lambda window: issued.add(window.inputs.view.issued_at) or stationary(window)
+    )
+    assert rows(settings, ("var",), every=6)["value"].equals(exact["value"])
+    assert len(issued) == 3 + 7  # and every sixth of the 42 days before
+    assert "days of --every alone" in egf("backtest", *PERIOD, "--every", 6, "--models", "var", *where(settings)).stdout
+
+
+def test_a_model_that_fails_on_some_days_is_named_and_those_days_count_for_nobody(settings, monkeypatch):
+    stationary = var.stationary
+    monkeypatch.setattr(
+        var, "stationary", lambda window: stationary(window) if window.inputs.view.issued_at.day % 7 else 1 / 0
+    )
+    printed = egf("backtest", *PERIOD, "--models", "var,pslp", *where(settings))
+    assert "on the 13 days that every model has" in printed.stdout
+    assert "2024-01-08: var failed: ZeroDivisionError" in printed.stderr
 
 
 def test_a_refit_is_what_train_would_have_made_on_that_day_and_stores_nothing(tmp_path):

@@ -20,6 +20,7 @@ from egf_batch.models.families.window import Window
 from egf_batch.training.job import Job
 from egf_batch.training.occasions import SHARES, occasions
 
+_MORE = "Run `egf-batch fetch --from DATE` or `egf-batch import FILE` for more, or choose another --until."
 _DOUBLING_DAYS = 4 * 365  # recent days are drawn more often
 
 
@@ -60,7 +61,7 @@ class Lessons:
         if not odds.any() or not len(later):
             raise InputError(
                 f"The history has too few measurements {'from' if odds.any() else 'before'} {border} to train on. "
-                "Run `egf-batch fetch --from DATE` or `egf-batch import FILE` for more, or choose another --until."
+                + _MORE
             )
         return odds, later
 
@@ -92,4 +93,6 @@ def load_lessons(job: Job, encode: Callable[[Window], Encoding]) -> Lessons:
             for name, value in lesson.items():
                 columns[name].append(np.array([value]))
         first_step += len(encoding.shared)
+    if not any(running.any() for running in columns["running"]):
+        raise InputError(f"No series is above zero from {job.first} to {job.unseen_from}. {_MORE}")
     return Lessons(**{name: torch.from_numpy(np.concatenate(columns.pop(name))) for name in list(columns)})
