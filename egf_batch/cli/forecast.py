@@ -1,16 +1,17 @@
 """`egf-batch forecast`"""
 
 from datetime import date, datetime, timedelta
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from egf_batch.cli import logs
 from egf_batch.cli.options import DAY, TABLE_FILE, json_option, offline_option, settled, with_request
 from egf_batch.cli.printing import print_table
-from egf_batch.cli.zones import Done, Zones, with_zones
-from egf_batch.cpus import usable_cpus
+from egf_batch.cli.workers import Done, sleep
+from egf_batch.cli.zones import Zones, with_zones
 from egf_batch.grid.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,26 +56,15 @@ def forecast_command(
     as_json: bool,
 ) -> None:
     """Bring the history up to date, forecast, and publish."""
-    from egf_batch.pipelines.forecast import forecast
-
-    def work(settings: "Settings") -> "Done[Outcome]":
-        outcome = forecast(
-            settings,
-            settled(day, settings),
-            request,
-            offline=offline,
-            publishing=not no_publish,
-            scheduled=scheduled,
-            wait=timedelta(minutes=wait),
-            sleep=zones.sleep,
-            run_id=logs.run_id(),
-        )
-        manifest = outcome.run.manifest
-        facts = {name: manifest[name] for name in ("date", "issue", "status", "degraded", "fetch_problems")}
-        logs.event(_whereabouts(settings, outcome), **facts)
-        return Done(outcome, _gauges(outcome), InputError(TOKEN_REJECTED) if outcome.token_rejected else None)
-
-    outcomes = zones.run(f"forecast-{request.issue_time:%H%M}", work, usable_cpus() if offline else _FETCHING_AT_ONCE)
+    options = {
+        "offline": offline,
+        "publishing": not no_publish,
+        "scheduled": scheduled,
+        "wait": timedelta(minutes=wait),
+    }
+    work = partial(_forecast_zone, day, request, options)
+    name = f"forecast-{request.issue_time:%H%M}"
+    outcomes = zones.run(name, work, at_once=1 if offline else _FETCHING_AT_ONCE, every_core=True)
     if output and outcomes:
         _write(outcomes, output)
     if as_json:
@@ -89,6 +79,17 @@ def forecast_command(
             )
         else:
             print_summary(settings, outcome)
+
+
+def _forecast_zone(
+    day: date | timedelta | None, request: "Request", options: dict[str, Any], settings: "Settings"
+) -> "Done[Outcome]":
+    from egf_batch.pipelines.forecast import forecast
+
+    outcome = forecast(settings, settled(day, settings), request, sleep=sleep, run_id=logs.run_id(), **options)
+    facts = {name: outcome.run.manifest[name] for name in ("date", "issue", "status", "degraded", "fetch_problems")}
+    logs.event(_whereabouts(settings, outcome), **facts)
+    return Done(outcome, _gauges(outcome), InputError(TOKEN_REJECTED) if outcome.token_rejected else None)
 
 
 def _write(outcomes: "list[tuple[Settings, Outcome]]", output: Path) -> None:

@@ -59,10 +59,9 @@ def as_json() -> bool:
     return _handler.as_json
 
 
-def name_zones() -> None:
+def name_zones(shared_run_id: str) -> None:
     """From here on, text also says which zone it is about."""
-    _handler.several_zones = True
-    run_id()  # before the zones' threads could each pick one
+    _handler.several_zones, _handler.run_id = True, shared_run_id
 
 
 def run_id() -> str:
@@ -79,5 +78,9 @@ def event(message: str, **fields: object) -> None:
         log.info("%s", message, extra={"fields": fields})
 
 
-def failure(message: str, exit_code: int, bug: BaseException | None = None) -> None:
-    log.error("%s", message, extra={"fields": {"exit_code": exit_code}}, exc_info=bug)
+def failure(message: str, exit_code: int) -> None:
+    log.error("%s", message, extra={"fields": {"exit_code": exit_code}})
+
+
+def bug(error: BaseException) -> None:
+    log.error("This is a bug in egf-batch: %r", error, extra={"fields": {"exit_code": 1}}, exc_info=error)

@@ -47,7 +47,7 @@ def _commands() -> list[click.Command]:
 )
 def main(log_format: str | None) -> None:
     """Forecast a European zone's electricity mix for each quarter hour of the coming days."""
-    sys.excepthook = lambda kind, bug, trace: logs.failure(f"This is a bug in egf-batch: {bug!r}", 1, bug)
+    sys.excepthook = lambda kind, bug, trace: logs.bug(bug)
     # Read when the libraries load. Our matrices are too small for BLAS to gain from threads.
     os.environ.setdefault("POLARS_MAX_THREADS", str(usable_cpus()))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

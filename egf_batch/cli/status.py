@@ -8,7 +8,8 @@ import click
 
 from egf_batch.cli.options import CLOCKS, json_option
 from egf_batch.cli.printing import print_table
-from egf_batch.cli.zones import Done, Zones, with_zones
+from egf_batch.cli.workers import Done
+from egf_batch.cli.zones import Zones, with_zones
 from egf_batch.grid.errors import InputError, TemporaryError
 
 if TYPE_CHECKING:

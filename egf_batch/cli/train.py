@@ -10,7 +10,8 @@ from egf_batch.cli import logs
 from egf_batch.cli.forecast import TOKEN_REJECTED
 from egf_batch.cli.options import DAY, NAMES, json_option, offline_option, settled
 from egf_batch.cli.printing import print_table
-from egf_batch.cli.zones import Done, Zones, with_zones
+from egf_batch.cli.workers import Done
+from egf_batch.cli.zones import Zones, with_zones
 from egf_batch.grid.errors import InputError
 
 if TYPE_CHECKING:

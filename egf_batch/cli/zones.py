@@ -1,15 +1,12 @@
-"""One command for several zones: side by side in one process, each with its own failure and metrics."""
+"""One command for several zones."""
 
 import functools
-import queue
 import re
 import threading
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -17,21 +14,17 @@ from egf_batch.cli import logs
 from egf_batch.cli.monitoring import Monitoring
 from egf_batch.cli.options import store_option
 from egf_batch.cli.printing import print_json
-from egf_batch.grid.errors import EgfError, InputError, TemporaryError
+from egf_batch.cli.workers import Done, Task, attempt, in_processes
+from egf_batch.cpus import usable_cpus
+from egf_batch.grid.errors import InputError, TemporaryError
 
 if TYPE_CHECKING:
     from egf_batch.settings import Settings
 
 T = TypeVar("T")
 
-
-@dataclass(frozen=True)
-class Done(Generic[T]):
-    """What the work on one zone gave."""
-
-    value: T
-    gauges: Mapping[str, float | None] = field(default_factory=dict)
-    fault: EgfError | None = None  # it went ahead, but someone has to act
+_MAX_PROCESSES = 4  # each takes some hundred MB
+_MIN_ZONES_PER_PROCESS = 3  # starting one costs about as much as a zone
 
 
 class _Shard(click.ParamType[tuple[int, int]]):
@@ -50,32 +43,20 @@ class Zones:
     several: bool  # a list was asked for, even if this share of it has one zone or none
     monitoring: Monitoring
     _exit_codes: dict[str, int] = field(default_factory=dict)
-    _turns: threading.Semaphore = field(default_factory=threading.Semaphore)
 
-    def run(self, task: str, work: "Callable[[Settings], Done[T]]", at_once: int = 1) -> "list[tuple[Settings, T]]":
-        """The zones that gave a result, in the order asked for. `task` labels the metrics."""
-        self._turns = threading.Semaphore(at_once)
-        if not self.several:
-            results = [self._attempt(task, work, self.settings[0])]
+    def run(
+        self, name: str, work: "Callable[[Settings], Done[T]]", at_once: int = 1, every_core: bool = False
+    ) -> "list[tuple[Settings, T]]":
+        """The zones that gave a result, in the order asked for. For `every_core`, `work` must be picklable."""
+        processes = min(usable_cpus(), _MAX_PROCESSES, len(self.settings) // _MIN_ZONES_PER_PROCESS)
+        processes = max(processes, 1) if every_core else 1
+        task = Task(name, work, self.monitoring, max(at_once // processes, 1))
+        if self.several:
+            ended = in_processes(task, self.settings, processes)
         else:
-            logs.name_zones()
-            boxes: list[queue.SimpleQueue[Done[T] | None]] = [queue.SimpleQueue() for _ in self.settings]
-
-            def fill(box: "queue.SimpleQueue[Done[T] | None]", settings: "Settings") -> None:
-                box.put(self._attempt(task, work, settings))
-
-            for box, settings in zip(boxes, self.settings, strict=True):
-                threading.Thread(target=fill, args=(box, settings), daemon=True).start()  # SIGTERM waits for none
-            results = [box.get() for box in boxes]
-        return [(settings, done.value) for settings, done in zip(self.settings, results, strict=True) if done]
-
-    def sleep(self, seconds: float) -> None:
-        """A zone that waits gives its turn to another."""
-        self._turns.release()
-        try:
-            time.sleep(seconds)
-        finally:
-            self._turns.acquire()
+            ended = {each.zone.name: attempt(task, each, threading.Semaphore()) for each in self.settings}
+        self._exit_codes = {zone: end.exit_code for zone, end in ended.items()}
+        return [(each, done.value) for each in self.settings if (done := ended[each.zone.name].done)]
 
     def print_json(self, documents: list[Any]) -> None:
         if self.several or documents:
@@ -90,33 +71,6 @@ class Zones:
         if self.several:
             logs.failure(f"{len(failed)} of {len(self.settings)} zones failed: {', '.join(sorted(failed))}.", code)
         click.get_current_context().exit(code)
-
-    def _attempt(self, task: str, work: "Callable[[Settings], Done[T]]", settings: "Settings") -> Done[T] | None:
-        name, done = settings.zone.name, None
-        logs.zone_name.set(name)
-        with self._turns:
-            started = time.monotonic()
-            with self._recorded(name):
-                done = work(settings)
-                if done.fault:
-                    raise done.fault
-        seconds = time.monotonic() - started
-        self.monitoring.export(task, name, self._exit_codes[name], seconds, done.gauges if done else None)
-        return done
-
-    @contextmanager
-    def _recorded(self, zone: str) -> Iterator[None]:
-        self._exit_codes[zone] = 0
-        try:
-            yield
-        except EgfError as error:
-            self._exit_codes[zone] = error.exit_code
-            logs.failure(str(error), error.exit_code)
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as bug:  # a panic in Polars is no Exception
-            self._exit_codes[zone] = 1
-            logs.failure(f"This is a bug in egf-batch: {bug!r}", 1, bug)
 
 
 def with_zones(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,7 +9,7 @@ from datetime import date, datetime, timedelta
 
 from egf_batch.evaluation.track_record import track_record
 from egf_batch.grid.days import DAY, at_local, local_day
-from egf_batch.grid.errors import EgfError, InputError
+from egf_batch.grid.errors import EgfError, InputError, TemporaryError
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import MAX_LEAD_DAYS, only_public
 from egf_batch.models.catalogue import MEMBERS, trained_among
@@ -24,7 +24,7 @@ from egf_batch.publishing.ledger import enter_in_ledger, read_ledger
 from egf_batch.publishing.manifest import stamp
 from egf_batch.publishing.runs import Run, publish, run_prefix
 from egf_batch.settings import Settings
-from egf_batch.store.documents import Document, unique_id
+from egf_batch.store.documents import DamagedError, Document, unique_id
 
 log = logging.getLogger(__name__)
 
@@ -74,15 +74,17 @@ def forecast(
         )
 
     def fetch() -> Update:
-        return Update() if offline else refresh(settings, issue_day - DAY * FETCHED_DAYS, issue_day + DAY)
+        return Update() if offline else refresh(settings, issue_day - DAY * FETCHED_DAYS, issue_day + DAY, issued_at)
 
     update = fetch()
     if wait and not update.token_rejected and wait_for_drivers(settings, issued_at, issued_at + wait, offline, sleep):
         update = fetch()  # whatever held up the drivers may have held up the measurements too
 
-    table, index = read_for(settings, issue_day, issue_day)
+    with blaming_the_source(update):
+        table, index = read_for(settings, issue_day, issue_day)
     inputs, signals = only_public(table, zone, issued_at), signals_for(settings, index)
-    run = make_run(zone, inputs, index, models, signals, request, day, issued_at)
+    with blaming_the_source(update):
+        run = make_run(zone, inputs, index, models, signals, request, day, issued_at)
     record = None
     with _dispensable("score the track record"):
         record = track_record(read_ledger(store, zone, run.manifest["issue"]), inputs, signals, issue_day)
@@ -94,6 +96,21 @@ def forecast(
         with _dispensable("enter the run in the track record"):
             enter_in_ledger(store, zone, run)
     return Outcome(run, publishing, update.token_rejected)
+
+
+@contextmanager
+def blaming_the_source(update: Update) -> Iterator[None]:
+    """A history that is not enough after a failed fetch is that failure's doing, which a retry may mend."""
+    try:
+        yield
+    except DamagedError:
+        raise
+    except EgfError as refusal:
+        if not update.problems:
+            raise
+        raise (InputError if update.token_rejected else TemporaryError)(
+            " ".join([*update.problems, str(refusal)])
+        ) from refusal
 
 
 @contextmanager

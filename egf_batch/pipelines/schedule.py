@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 
 from egf_batch.grid.days import DAY, at_local, local_day
+from egf_batch.grid.series import DRIVERS
 from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import read_history
 from egf_batch.history.view import Timeline, period_needed
@@ -58,4 +59,6 @@ def wait_for_drivers(
 def _late_drivers(settings: Settings, issued_at: datetime) -> frozenset[str]:
     zone, day = settings.zone, local_day(issued_at, settings.zone)
     table, _ = read_history(settings.store, zone, *period_needed(zone, day, day))
-    return Timeline(table, zone, day, day).as_of(issued_at).shortfall.drivers
+    if set(DRIVERS).isdisjoint(table.columns):
+        return frozenset()
+    return Timeline(table, zone, day, day).as_of(issued_at).shortfall.drivers & set(DRIVERS)

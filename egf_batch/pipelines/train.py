@@ -15,6 +15,8 @@ from egf_batch.history.view import period_needed
 from egf_batch.models.base import Files
 from egf_batch.models.catalogue import DEFAULT_MODELS, FAMILIES, check_names, trained_among
 from egf_batch.models.versions import Registry, Version, change_registry, read_registry, write_files
+from egf_batch.pipelines.fetch import Update
+from egf_batch.pipelines.forecast import blaming_the_source
 from egf_batch.pipelines.issuing import EVENING, FILL_HISTORY
 from egf_batch.pipelines.refresh import refresh
 from egf_batch.pipelines.service import check_version, put_in_service
@@ -55,12 +57,11 @@ def train(
         raise InputError(f"None of those models needs training. Choose from: {trainable}.")
     trainers = {name: trainer_of(name) for name in names}
     end = min(until or date.max, settings.today())
-    token_rejected = False
-    if not offline:
-        update = refresh(settings, end - DAY * FETCHED_DAYS, end)
-        token_rejected = update.token_rejected
-
-    job = prepare_job(settings, end, seed=seed, search=search, effort=effort)
+    update = Update() if offline else refresh(settings, end - DAY * FETCHED_DAYS, end)
+    with blaming_the_source(update):
+        job = prepare_job(settings, end, seed=seed, search=search, effort=effort)
+    for problem in update.problems:
+        log.warning("%s", problem)
     files: dict[str, Files] = {}
     seconds = {}
     for name, trainer in trainers.items():
@@ -70,7 +71,7 @@ def train(
         seconds[name] = round(time.perf_counter() - started, 1)
 
     version, decision = store_version(settings, job, files, bool(until or models), {"training_seconds": seconds})
-    return Trained(version, seconds, decision["accepted"], token_rejected, decision)
+    return Trained(version, seconds, decision["accepted"], update.token_rejected, decision)
 
 
 def store_version(

@@ -47,6 +47,10 @@ class S3Store:
             except ValueError:
                 raise InputError("The S3 endpoint is not a URL. Check AWS_ENDPOINT_URL.") from None
 
+    def __reduce__(self) -> tuple[type["S3Store"], tuple[str, str]]:
+        """Another process makes its own client."""
+        return S3Store, (self._bucket, self._prefix.rstrip("/"))
+
     def address(self, key: str = "") -> str:
         return f"s3://{self._bucket}/{self._prefix}{key}"
 

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from egf_batch.grid.days import DAY, at_local, day_start
+from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.issuing import EVENING, Request
@@ -14,7 +15,7 @@ from egf_batch.publishing.runs import read_pointer
 from egf_batch.sources import http
 from tests.ops.parts import TODAY, ZONE, at, fill, grid, published
 from tests.support.cli import contents, egf
-from tests.support.services import Entsoe
+from tests.support.services import TOKEN, Entsoe, Reply
 
 WAIT = timedelta(minutes=30)
 
@@ -83,3 +84,14 @@ def test_a_run_waits_up_to_30_minutes_for_the_wind_forecast(
         outcome = forecast(server.settings(folder), None, Request(models=("pslp",)), wait=WAIT, sleep=sleep)
     assert (server.now - started, outcome.run.manifest["status"]) == (timedelta(minutes=waited_minutes), ending)
     assert outcome.run.manifest["issued_at"].startswith("2024-06-14T16:30")
+
+
+@pytest.mark.parametrize(
+    ("token", "error", "cause"), [(TOKEN, TemporaryError, "HTTP 503"), ("expired", InputError, "token")]
+)
+def test_a_first_run_that_gets_no_data_names_the_sources_fault(folder, monkeypatch, token, error, cause):
+    monkeypatch.setattr(http, "LIMITS", http.Limits(pauses_s=(0, 0)))
+    with Entsoe(grid(), "NL", at(folder).now()) as server:
+        server.fault = lambda request: Reply(503, b"down") if token == TOKEN else None
+        with pytest.raises(error, match=cause):
+            forecast(server.settings(folder, entsoe_api_key=token), None, Request(), scheduled=True, wait=WAIT)

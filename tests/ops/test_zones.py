@@ -1,16 +1,22 @@
 """Several zones from one command."""
 
 import json
+import multiprocessing
+import os
+import signal
 import threading
 
+import click
 import polars as pl
 import pytest
 
 from egf_batch.cli.monitoring import Monitoring
-from egf_batch.cli.zones import Done, Zones
+from egf_batch.cli.workers import Done, sleep
+from egf_batch.cli.zones import Zones
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.pipelines import forecast as daily
 from egf_batch.settings import load_settings
+from egf_batch.store import open_store
 from tests.ops.parts import grid
 from tests.support.cli import egf
 
@@ -73,7 +79,38 @@ def test_a_zone_that_waits_holds_up_no_other(folder):
             arrived.append(settings.zone.name)
         for _ in range(500):
             if len(arrived) < 3:
-                several.sleep(0.01)
+                sleep(0.01)
         return Done(len(arrived))
 
     assert [seen for _, seen in several.run("test", work, at_once=1)] == [3, 3, 3]
+
+
+@pytest.fixture
+def two_cores(monkeypatch):
+    monkeypatch.setattr("egf_batch.cli.zones.usable_cpus", lambda: 2)
+
+
+def test_many_zones_are_shared_between_processes_under_one_run_id(two_cores, s3_address, tmp_path):
+    grid().write_parquet(tmp_path / "simulated.parquet")
+    for zone in ("NL", "FI"):
+        egf("import", tmp_path / "simulated.parquet", "--zone", zone, "--store", s3_address)
+    result = egf(*FORECAST, "--offline", "--json", "--store", s3_address, "--zone", "NL,FI,BE,AT,CH,PL", exit_code=2)
+    first, second = json.loads(result.stdout)
+    assert (first["zone"], second["zone"], first["run_id"]) == ("NL", "FI", second["run_id"])
+    assert open_store(s3_address).get(second["prefix"] + "manifest.json")
+    assert "4 of 6 zones failed: AT, BE, CH, PL" in result.stderr
+
+
+def die_unless_in_the_first_process(settings):
+    if multiprocessing.parent_process():
+        os.kill(os.getpid(), signal.SIGKILL)
+    return Done(settings.zone.name)
+
+
+def test_a_process_that_is_killed_costs_only_its_share(two_cores, folder):
+    several = Zones([load_settings(zone=zone) for zone in ("NL", "FI", "BE", "AT", "CH", "PL")], True, Monitoring())
+    results = several.run("test", die_unless_in_the_first_process, every_core=True)
+    assert [name for _, name in results] == ["NL", "BE", "CH"]
+    with click.Context(click.Command("test")), pytest.raises(click.exceptions.Exit) as ending:
+        several.finish()
+    assert ending.value.exit_code == 75
