@@ -9,7 +9,7 @@ from egf_batch.models.arrays import first_known, mean_of_known
 
 # A member's weight when all have done equally well. The network already has the others' knowledge as inputs.
 PRIORS = {"lstm": 1.0, "trees": 0.7, "sarima": 0.1, "pslp": 0.05, "persistence": 0.05}
-_SHARPNESS = 6  # a member with 12 % more error gets half the weight
+_SHARPNESS = 8  # a member with 9 % more error gets half the weight
 
 
 def blend_weights(errors: Mapping[str, Floats]) -> Floats:

@@ -56,3 +56,9 @@ def calendar_terms(view: View, day_types: NDArray[np.int64]) -> Floats:
     holiday = [holiday_share(day, view.zone) for day in view.days]
     kinds = np.repeat([day_types == DayType.SATURDAY, day_types == DayType.SUNDAY, monday, holiday], 24, axis=1)
     return np.concatenate([waves, kinds, waves[:4] * (kinds[0] + kinds[1]), waves[:2] * kinds[2]], dtype=np.float32)
+
+
+def joint_terms(price: Floats, grid: Floats) -> Floats:
+    """Prices near or below zero curtail a share of whatever sun and wind there is."""
+    rank, below_zero, sun_and_wind, residual = price[0], price[2], grid[1:4], grid[4]
+    return np.concatenate([below_zero * sun_and_wind, rank * sun_and_wind[:2], [rank * residual]]) / 2

@@ -27,7 +27,7 @@ def emission_factors(zone: Zone, publisher: Publisher | None, own_table: Path | 
     """A table of the user's own replaces the built-in factors of the series that it names."""
     table = pl.read_csv(_BUILT_IN)
     country = zone.country if zone.country in table["country"] else _STAND_IN
-    fitting = table.filter(country=country).filter(pl.col("publisher").is_null() | (pl.col("publisher") == publisher))
+    fitting = table.filter(country=country).filter(pl.col("publisher").fill_null("").is_in(["", publisher or ""]))
     origin = f"built in, for {country}" + ("" if country == zone.country else f" ({zone.name} has none of its own)")
     g_per_kwh = dict(fitting.select("series", "g_per_kwh").rows())
     if own_table is None:

@@ -29,7 +29,7 @@ def margins(values: Floats, reported: Flags, thresholds: Thresholds) -> Floats:
         thresholds.dark_lull_percent / 100 / np.maximum(weather_share, 1e-3),
         np.maximum(held_share, 1e-3) * 100 / thresholds.surplus_percent,
     ]
-    return np.where(whole, np.log(past), np.nan)
+    return np.log(np.where(whole, past, np.nan))
 
 
 def event_probabilities(forecast: Forecast, median: Floats, thresholds: Thresholds) -> Floats:

@@ -37,7 +37,7 @@ def simulate(zone: Zone, first: date, last: date, seed: int = 0) -> pl.DataFrame
         return np.asarray(total / np.sqrt(_WAVES / 2))
 
     def rising(x: Doubles) -> Doubles:
-        return 1 / (1 + np.exp(-x))
+        return np.asarray(1 / (1 + np.exp(-x)))
 
     winter = np.cos(2 * np.pi * (elapsed_days - 15) / 365.25)
     awake = rising((slot - 26) / 3) * rising((86 - slot) / 5) + 0.08 * np.sin(4 * np.pi * slot / SLOTS + 2.2)

@@ -55,11 +55,12 @@ class Client:
 
     def archive(self, first: date, last: date) -> pl.DataFrame:
         """Past forecasts of these days. `previous_dayN` was made N x 24 hours before its hour, so only N = k + 1 was
-        out for all of a day at any time k days before."""
+        out for all of a day by the morning k days before."""
         suffixes = [f"_previous_day{lead + 1}" for lead in ARCHIVE_LEADS]
         tables = self._ask(self._archive, suffixes, {"start_date": first - DAY, "end_date": last + DAY})
+        midnight = pl.col("time").dt.convert_time_zone(self._zone.timezone).dt.truncate("1d")
         parts = [
-            _vintage(tables[suffix], f"archive{lead}", pl.col("time") - DAY * (lead + 1) + _RUN_DELAY)
+            _vintage(tables[suffix], f"archive{lead}", midnight.dt.offset_by(f"-{lead}d") + _RUN_DELAY)
             for lead, suffix in zip(ARCHIVE_LEADS, suffixes, strict=True)
         ]
         return pl.concat(parts, how="align")
