@@ -12,9 +12,9 @@ image: ## Build the serving image; BUILDER, BASE_IMAGE, BUILD_ARGS, IMAGE and TA
 image-train: ## Build the training image
 	$(BUILD) --target training --tag $(IMAGE)-train:$(TAG) .
 
-image-test: $(VENV)/.dev ## Run both images, once built, as the CronJobs would; needs buildah, MinIO and kubectl
+image-test: $(VENV)/.dev ## Run the built image as its CronJob would, with buildah; TRAINING=1 adds the training image
 	EGF_TEST_NO_SKIPS=1 EGF_TEST_SHARED=$(DATA)/.. EGF_TEST_IMAGE=$(IMAGE):$(TAG) \
-	EGF_TEST_TRAINING_IMAGE=$(IMAGE)-train:$(TAG) $(BIN)/pytest tests/ops/image_check.py $(ARGS)
+	EGF_TEST_TRAINING_IMAGE=$(if $(TRAINING),$(IMAGE)-train:$(TAG)) $(BIN)/pytest tests/ops/image_check.py $(ARGS)
 
 soak: $(VENV)/.dev ## Run 2024 day by day against MinIO, with data faults and retraining
 	$(BIN)/python -m benchmarks.soak $(DATA)/de.parquet $(ARGS)

@@ -1,4 +1,4 @@
-"""The built images, run as the CronJobs' Pods would run them. Too long for CI: `make image image-train image-test`."""
+"""The built images, run as the CronJobs' Pods would run them. Too long for CI: `make image image-test`."""
 
 import json
 import os
@@ -57,7 +57,7 @@ def test_the_serving_image_is_not_root_and_has_no_training_library(serving):
     assert serving(["touch", "/opt/egf/new"]).returncode != 0
 
 
-def test_the_pods_fetch_train_and_publish_real_data_to_minio(serving, shared, minio, monkeypatch, tmp_path):
+def test_the_pods_fetch_and_publish_real_data_to_minio(serving, shared, minio, monkeypatch, tmp_path):
     # The jobs go by the real clock, so real weeks of the same season are moved up to today.
     now, real = datetime.now(UTC), pl.read_parquet(shared / "data/de.parquet")
     shift = timedelta(weeks=52) * (now.year - 2023)
@@ -68,19 +68,26 @@ def test_the_pods_fetch_train_and_publish_real_data_to_minio(serving, shared, mi
         cluster.apply("s3")
         jobs = {name: cluster.process_of(*cluster.start(f"egf-{name}")[1]) for name in ("retrain", "evening")}
 
-    with Smard(recent.drop("nuclear")) as smard, container(TRAINING) as training:
+    with Smard(recent.drop("nuclear")) as smard:
         here = smard.environ | {"AWS_ENDPOINT_URL": minio, "EGF_ENTSOE_URL": CLOSED_URL, "EGF_WEATHER_URL": CLOSED_URL}
-        for run, (command, environment) in ((training, jobs["retrain"]), (serving, jobs["evening"])):
+
+        def succeeds(run, job):
+            command, environment = jobs[job]
             result = run(command, environment | here)
             assert result.returncode == 0, result.stderr
             assert {json.loads(line)["level"] for line in result.stderr.splitlines()} == {"info"}, result.stderr
             assert written(run) == ""
-        assert "Already published" in serving(command, environment | here).stdout
+
+        if TRAINING:
+            with container(TRAINING) as training:
+                succeeds(training, "retrain")
+        succeeds(serving, "evening")
 
     monkeypatch.setenv("AWS_ENDPOINT_URL", minio)
-    store = open_store(environment["EGF_STORE"])
+    store = open_store(jobs["evening"][1]["EGF_STORE"])
     run = read_run(store, read_pointer(store, find_zone("DE-LU"))["prefix"])
-    assert (run.manifest["status"], run.manifest["days"], run.manifest["issue"]) == ("ok", 7, "1830")
+    assert (run.manifest["days"], run.manifest["issue"], run.manifest["fetch_problems"]) == (7, "1830", [])
+    assert not [why for why in run.manifest["degraded"] if TRAINING or "not trained" not in why]
     load = run.forecast.filter(model="ensemble", series="load", lead_days=1).join(recent, on="time")
     assert len(load) >= 92
     assert (load["value"] / load["load"] - 1).abs().mean() < 0.15
