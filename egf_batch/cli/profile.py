@@ -32,7 +32,8 @@ def profile_command(settings: "Settings", first: date | None, last: date | None,
     click.echo(f"Noise-to-aggregate ratio (the sum of |load - generation| over the sum of load): {stated}.\n")
     print_table(
         ["series", "unit", "mean", "coverage %", "gaps", "longest gap, h", "events", "events a day"],
-        result.series.rows(),
+        # Rounded down, so that a series with a gap never reads as whole.
+        result.series.with_columns((result.series["coverage_%"] * 10).floor() / 10).rows(),
     )
     click.echo("\nAn event is a move between a series' low, middle and high state that lasts over an hour.")
 

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.leaderboard import Cost, daily_losses, leaderboard
 from egf_batch.evaluation.significance import diebold_mariano
-from egf_batch.grid.days import day_start
+from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.weather import PERFECT, weather_column
 from egf_batch.grid.zones import find_zone
@@ -126,7 +126,7 @@ def test_every_spares_a_slow_model_the_days_between_and_keeps_its_point_forecast
         var, "stationary", lambda window: issued.add(window.inputs.view.issued_at) or stationary(window)
     )
     assert rows(settings, ("var",), every=6)["value"].equals(exact["value"])
-    assert len(issued) == 3 + 7  # and every sixth of the 42 days before
+    assert {(moment + DAY).timetuple().tm_yday % 6 for moment in issued} == {1}
     assert "days of --every alone" in egf("backtest", *PERIOD, "--every", 6, "--models", "var", *where(settings)).stdout
 
 

@@ -62,7 +62,7 @@ def job_on(table, effort):
 
 @cache
 def files_of(name):
-    return trainer_of(name).train(job_on(measured(), effort=0.3 if name.startswith("lstm") else 0.6))
+    return trainer_of(name).train(job_on(measured(), effort=0.6))
 
 
 @cache

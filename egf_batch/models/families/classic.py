@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from egf_batch.grid.series import SERIES
 from egf_batch.history.view import Floats
 from egf_batch.models.base import Files, Predictor
 from egf_batch.models.families.encoding import CONTEXT_HOURS, plain
@@ -12,18 +13,19 @@ from egf_batch.models.runtime import open_graph
 
 
 def load(files: Files) -> Predictor:
-    hours, graph = notes_of(files)["hours"], open_graph(file_ending(files, ".onnx"))
+    notes, graph = notes_of(files), open_graph(file_ending(files, ".onnx"))
+    hours, learned = notes["hours"], np.isin(SERIES, notes["series"])
 
     def predict(inputs: Inputs) -> Floats:
         window = Window(inputs)
-        encoding = plain(window)
+        encoding, used = plain(window), (learned & inputs.reported)[:, None]
         path_mw, calendar = encoding.past, np.pad(encoding.shared, ((0, hours), (0, 0)))
         for start in range(0, window.horizon, hours):
-            given = {
-                "past_mw": path_mw[None, :, start:],
-                "calendar": calendar[None, start : start + CONTEXT_HOURS + hours],
-            }
-            path_mw = np.concatenate([path_mw, graph(given)[0] * inputs.reported[:, None]], axis=1)
+            steps = calendar[None, start : start + CONTEXT_HOURS + hours]
+            continued = graph({"past_mw": (path_mw[:, start:] * used)[None], "calendar": steps})[0]
+            # A series that training never saw is kept from the network, and repeats its last day.
+            repeated = np.tile(path_mw[:, -24:], hours // 24)
+            path_mw = np.concatenate([path_mw, np.where(used, continued, repeated)], axis=1)
         return window.forecast(path_mw[:, : CONTEXT_HOURS + window.horizon, None])
 
     return predict

@@ -18,7 +18,9 @@ from egf_batch.training.loop import Recipe, Task, fit_networks
 
 _HIDDEN = 16
 _EPOCHS = 20
-_SAMPLES_PER_EPOCH = 8192
+_PASSES = 3  # over the views, in one epoch
+_MIN_SAMPLES_PER_EPOCH = 2048
+_TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
 class Classic(nn.Module):
@@ -34,6 +36,7 @@ class Classic(nn.Module):
         for zeroed in self.linear.parameters():
             nn.init.zeros_(zeroed)  # so that training starts from persistence
         self.highest_mw = highest_mw  # the scaler's minimum is zero
+        self.trust = 1.0  # how much of the predicted change is applied
 
     def forward(self, past_mw: Tensor, calendar: Tensor) -> Tensor:
         """[sample, series, CONTEXT_HOURS] and [sample, step, term] to [sample, series, hour] in MW."""
@@ -47,7 +50,7 @@ class Classic(nn.Module):
         return torch.cat([4 * hour_before, 4 * day_before, calendar], dim=-1)
 
     def change(self, hidden: Tensor) -> Tensor:
-        return torch.tanh(0.1 * self.linear(hidden))
+        return self.trust * torch.tanh(0.1 * self.linear(hidden))
 
     def continued(self, past: Tensor, calendar: Tensor, state: State) -> Tensor:
         raise NotImplementedError
@@ -62,7 +65,8 @@ def train_classic(job: Job, name: str, architecture: Callable[[int, float], Clas
     odds, later = data.split(lessons, torch.ones(len(lessons)), date.fromordinal(stopping_from))
     stopping, test = later[data.day[lessons[later]] < test_from], later[data.day[lessons[later]] >= test_from]
     steps = torch.arange(CONTEXT_HOURS + hours)
-    highest_mw = float(data.take(lessons[odds > 0], steps[:CONTEXT_HOURS])[0].max()) + 1
+    maxima_mw = data.take(lessons[odds > 0], steps[:CONTEXT_HOURS])[0].amax(dim=(0, 1))
+    highest_mw, learned = float(maxima_mw.max()) + 1, maxima_mw > 0
     # Tomorrow counts most, and is what every view has.
     weights = 0.5 ** (torch.arange(hours) / 48)
 
@@ -73,23 +77,35 @@ def train_classic(job: Job, name: str, architecture: Callable[[int, float], Clas
         day = data.day[lesson, None]
         border = torch.where(day < stopping_from, stopping_from, torch.where(day < test_from, test_from, 10**7))
         beyond = day + (steps - data.day_step[lesson, None]) // 24 >= border
-        values = values.masked_fill(beyond[..., None], torch.nan).transpose(1, 2)
+        values = (values * learned).masked_fill(beyond[..., None], torch.nan).transpose(1, 2)
         return {"past_mw": values[..., :CONTEXT_HOURS], "calendar": calendar}, values[..., CONTEXT_HOURS:]
 
     def loss(network: nn.Module, rows: Tensor, noise: torch.Generator | None) -> Tensor:
         given, outcome_mw = inputs(rows)
-        counted = outcome_mw.isfinite() * weights
+        counted = outcome_mw.isfinite() * learned[:, None] * weights
         misses: Tensor = (network(**given) - outcome_mw.nan_to_num()).abs()
         return (misses * counted).sum() / counted.sum().clamp(min=1) / highest_mw
 
-    recipe = Recipe(max(round(_EPOCHS * job.effort), 1), _SAMPLES_PER_EPOCH, learning_rate=1e-2, weight_decay=0.05)
+    samples = max(_PASSES * int((odds > 0).sum()), _MIN_SAMPLES_PER_EPOCH)
+    recipe = Recipe(max(round(_EPOCHS * job.effort), 1), samples, learning_rate=1e-2, weight_decay=0.05)
     task = Task(lambda: architecture(data.shared.shape[-1], highest_mw), loss, odds, stopping)
     (network,), curves = fit_networks(task, recipe, job.seed, f"Training {name}")
-    with torch.no_grad():
-        notes = {
-            "hours": hours,
-            "scaler_mw": [0, highest_mw],
-            "curves": curves,
-            "test_loss": loss(network, test, None).item(),
-        }
+    assert isinstance(network, Classic)
+
+    @torch.no_grad()
+    def judged(trust: float, rows: Tensor) -> float:
+        network.trust = trust
+        return loss(network, rows, None).item()
+
+    # From a short history, the network learns one season's habits. The stopping days say how far they carry.
+    trust = min(_TRUSTS, key=lambda trust: judged(trust, stopping))
+    notes = {
+        "hours": hours,
+        "series": [series for series, seen in zip(SERIES, learned, strict=True) if seen],
+        "scaler_mw": [0, highest_mw],
+        "trust": trust,
+        "curves": curves,
+        "test_loss": judged(trust, test),
+    }
+    network.trust = trust
     return {f"{name}.onnx": to_onnx(network, inputs(test[:64])[0]), **notes_file(name, notes)}
