@@ -69,5 +69,5 @@ items:
                   env: [{name: FIRST_YEAR, value: "2022"}, {name: EGF_ZONE, value: DE-LU}]
                   envFrom: *settings
                   resources:
-                    requests: {cpu: "2", memory: 3Gi}
+                    requests: {cpu: "2", memory: 2Gi}
                     limits: {cpu: "2", memory: 4Gi}

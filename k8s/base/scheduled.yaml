@@ -81,5 +81,5 @@ items:
                     - configMapRef: {name: egf-retrain}
                     - configMapRef: {name: egf-store}
                   resources:
-                    requests: {cpu: "2", memory: 3Gi}
+                    requests: {cpu: "2", memory: 2Gi}
                     limits: {cpu: "2", memory: 4Gi}
