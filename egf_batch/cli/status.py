@@ -99,7 +99,7 @@ def _print_track_record(edition: str, record: "Document") -> None:
     click.echo()
     total = record["total"]
     if not record["days"]:
-        click.echo(f"Track record at {edition}: no run that was made ahead of its day has been measured yet.")
+        click.echo(f"Track record at {edition}: none of the last four weeks was forecast ahead and then measured.")
         return
     click.echo(f"Track record at {edition}, day-ahead errors:")
     print_table(
