@@ -32,6 +32,7 @@ def backtest_report(settings: Settings, result: Backtest, request: Request, cond
     setting = {
         "Issued": f"at {request.issue_time:%H:%M} local time on the day before, for {counted(request.days, 'day')}",
         "Days kept": f"one in {conditions.every}" if conditions.every > 1 else None,
+        "Calibrated on those days alone": ", ".join(filter(conditions.thins, result.versions)),
         "Hidden drivers": ", ".join(conditions.without),
         "Measurements": f"{conditions.late_hours} h later than usual" if conditions.late_hours else None,
         "Training": f"afresh every {counted(refits, 'day')}, {len(result.refits)} in all" if refits else None,

@@ -50,9 +50,11 @@ def worst_days(zone: Zone, rows: pl.DataFrame, model: str) -> Section:
         _beside(time_axis(zone, day, 1), generation.filter(date=day, series=series), series, "time", dated(day))
         for day, series, *_ in worst[:_WORST_DRAWN]
     ]
-    header = ["Day", "Mix error, %", "Most of it from", "Its MAE, MW", "Its forecast less actual, MW"]
+    header = ["Day", "Mix error, %", "Most of it from", "Its MAE, MW", "Its bias, MW"]
     return Section(
-        "Worst days", f"The worst days of {model}", [table(header, listing, [2]), figures(*charts, size="small")]
+        "Worst days",
+        f"The worst days of {model}",
+        [table(header, listing, [2]), paragraph("Bias is forecast less actual."), figures(*charts, size="small")],
     )
 
 

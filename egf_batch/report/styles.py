@@ -30,7 +30,7 @@ DRAWN = tuple(name for name in dict.fromkeys(("load", *WIND_AND_SOLAR, *SERIES, 
 # From the bottom: what runs steadily, what follows the price, and what follows the weather.
 STACK = {
     "nuclear": "vertical_line",
-    "biomass": None,
+    "biomass": "cross",
     "waste": "right_diagonal_line",
     "other_renewable": "dot",
     "hydro": "horizontal_line",

@@ -48,7 +48,8 @@ function drawLayer(plot, layer, x, onStack) {
   const fill = { fill_color: colour, fill_alpha: layer.opacity };
   if (layer.kind === "stack" || layer.kind === "band") {
     const hatch = { hatch_pattern: layer.hatch, hatch_color: "white", hatch_alpha: 0.3, hatch_scale: 7 };
-    const edge = layer.kind === "stack" ? colourOf("paper") : null;
+    // Around a jagged area, an edge would cover most of it.
+    const edge = layer.kind === "stack" && plot.width > 1.5 * x.length ? colourOf("paper") : null;
     const outline = (lower, upper) => stretches.map((ends) => [...lower.slice(...ends), ...upper.slice(...ends).reverse()]);
     const shape = { xs: outline(x, x), ys: outline(layer.low, layer.high) };
     plot.patches({ ...shape, ...fill, ...hatch, line_color: edge, line_width: 0.5, line_alpha: 0.7 });
