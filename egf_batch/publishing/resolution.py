@@ -5,8 +5,10 @@ from typing import TypeVar
 import polars as pl
 
 from egf_batch.grid.errors import UnknownNameError
+from egf_batch.signals.derived import UNITS
 
 RESOLUTIONS = ("15min", "1h")
+_RANK, _TECHNOLOGY = "marginal_rank", "marginal_technology"
 
 Table = TypeVar("Table", pl.DataFrame, pl.LazyFrame)
 
@@ -18,20 +20,21 @@ def hourly(table: Table) -> Table:
     mean is the hour's quantile if errors last through the hour, and else a little too far out.
     """
     schema = table.collect_schema()
-    numbers = [name for name, kind in schema.items() if kind.is_float()]
-    means = [pl.when(pl.col(name).count() == 4).then(pl.mean(name).round(2)).alias(name) for name in numbers]
-    hours = (
-        table.with_columns(pl.col("time").dt.truncate("1h"))
-        .group_by([name for name in schema if name not in numbers], maintain_order=True)
-        .agg(means)
-        .select(schema.names())
-    )
-    if "unit" not in schema:
-        return hours
-    ranked = pl.col("unit") == "rank"  # no technology lies between two ranks
-    return hours.with_columns(
-        pl.when(ranked).then(pl.col(name).round(mode="half_away_from_zero")).otherwise(name) for name in numbers
-    )
+    keys = [name for name, kind in schema.items() if not kind.is_float() and name != _TECHNOLOGY]
+
+    def of_hour(name: str) -> pl.Expr:
+        # No technology lies between two ranks, so an hour takes the higher of its two middle ones.
+        if name in (_RANK, _TECHNOLOGY):
+            value = pl.col(name).sort_by(_RANK).slice(2, 1).first()
+        elif "unit" in schema:
+            middle = pl.col(name).quantile(0.5, "higher")
+            value = pl.when(pl.first("unit") == UNITS[_RANK]).then(middle).otherwise(pl.mean(name).round(2))
+        else:
+            value = pl.mean(name).round(2)
+        return pl.when(pl.col(name).count() == 4).then(value).alias(name)
+
+    by_hour = table.with_columns(pl.col("time").dt.truncate("1h")).group_by(keys, maintain_order=True)
+    return by_hour.agg(of_hour(name) for name in schema if name not in keys).select(schema.names())
 
 
 def check_resolution(resolution: str) -> str:
