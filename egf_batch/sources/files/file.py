@@ -8,7 +8,8 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -19,6 +20,7 @@ from egf_batch.sources.base import FormatError, check_size
 MAX_FILE_BYTES = 2**30
 MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_COLUMNS = 500
+_PIECE_BYTES = 2**22
 _HEAD_ROWS = 40  # a header lies within these
 _HEAD_CHARACTERS = 2**16
 _NAME_CHARACTERS = 200  # keeps the patterns that read a header quick
@@ -68,7 +70,9 @@ class File:
         try:
             with path.open("rb") as file:
                 too_large = path.stat().st_size > MAX_FILE_BYTES
-                self.data = b"" if too_large else file.read(MAX_FILE_BYTES + 1)
+                # In pieces, since a pipe has no size, and one read of the limit would allocate all of it.
+                pieces = islice(iter(partial(file.read, _PIECE_BYTES), b""), MAX_FILE_BYTES // _PIECE_BYTES + 1)
+                self.data = b"" if too_large else b"".join(pieces)
         except OSError as error:
             raise FormatError(f"{error.strerror}. Check the path and its permissions.") from None
         if too_large or len(self.data) > MAX_FILE_BYTES:
