@@ -8,7 +8,7 @@ TORCH := $(shell grep -o '^torch==[0-9.]*' constraints.txt)
 DATA ?= ../shared/data
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo train test lint constraints check-live
+.PHONY: help install demo train test lint constraints check-live starter accuracy signals speed
 
 -include ops.mk leaderboard.mk
 
@@ -44,6 +44,22 @@ lint: $(VENV)/.dev ## Check style, types and the direction of imports
 
 check-live: $(VENV)/.train ## Check the live data services, which the tests never call
 	$(BIN)/python benchmarks/check_live.py
+
+starter: $(VENV)/.train ## Rebuild the starter model from $(DATA)/de.parquet
+	$(BIN)/python -m egf_batch.training.starter $(DATA)/de.parquet
+
+accuracy: $(VENV)/.peers ## Run the accuracy protocol beside LightGBM and Chronos-2; parts in ARGS
+	$(BIN)/python -m benchmarks.accuracy $(DATA) $(ARGS)
+
+signals: $(VENV)/.train ## Score the cleanest window, the merit order and the warnings
+	$(BIN)/python -m benchmarks.signals $(DATA) $(ARGS)
+
+.venv-statsforecast/bin/python:
+	$(PYTHON) -m venv .venv-statsforecast
+	.venv-statsforecast/bin/pip install --quiet statsforecast==2.1.1
+
+speed: $(VENV)/.dev $(VENV)/.peers .venv-statsforecast/bin/python ## Time every command beside the peers; needs minio
+	$(BIN)/python -m benchmarks.speed $(DATA)/de.parquet $(ARGS) --statsforecast .venv-statsforecast/bin/python
 
 constraints: $(VENV)/.dev ## Pin every dependency again in constraints.txt
 	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --all-extras pyproject.toml -o constraints.txt

@@ -192,7 +192,9 @@ def other_tasks(bench: Bench) -> None:
 
 
 def weather(bench: Bench) -> None:
-    study = replace(bench.germany, name="perfect-weather", perfect_weather=bench.data / "de_reanalysis.parquet")
+    study = replace(
+        bench.germany, name="perfect-weather", perfect_weather=bench.data / "de_reanalysis.parquet", effort=0.5
+    )
     bench.table("Morning, perfect-weather bound", study, study.backtest("morning", *FEW, *MORNING))
 
 

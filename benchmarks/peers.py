@@ -24,7 +24,7 @@ _CONTEXT_DAYS = 28
 
 
 def lightgbm_forecasts(table: pl.DataFrame, zone: Zone, days: Sequence[date], clock: time) -> pl.DataFrame:
-    """A model per series with L1 loss. Leaves and rounds are chosen on the last year before `days`, then it is refitted."""
+    """A model per series with L1 loss, refitted after its leaves and rounds are chosen on the year before `days`."""
     import lightgbm
 
     first = table["time"][0].date() + DAY * 22

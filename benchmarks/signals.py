@@ -87,7 +87,7 @@ def warnings(study: Study) -> None:
 
 def rivals(study: Study) -> None:
     years = [
-        replace(study, name=f"germany-{year}", first=date(year, 1, 1), last=date(year, 12, 31), effort=0.5)
+        replace(study, name=f"germany-{year}", first=date(year, 1, 1), last=date(year, 12, 31), effort=0.3)
         for year in (2021, 2022, 2023)
     ]
     _event_table("Rare days in 2021 to 2023", study, years)

@@ -10,6 +10,7 @@ import click
 from egf_batch.cli import logs
 from egf_batch.cli.options import DAY, TABLE_FILE, json_option, offline_option, settled, with_request
 from egf_batch.cli.printing import print_table
+from egf_batch.cli.report import resolution_option
 from egf_batch.cli.workers import Done, sleep
 from egf_batch.cli.zones import Zones, with_zones
 from egf_batch.grid.errors import InputError
@@ -29,6 +30,7 @@ _FETCHING_AT_ONCE = 4  # zones; they mostly wait for the source
 @offline_option
 @click.option("--no-publish", is_flag=True, help="Write no run to the store.")
 @click.option("--output", type=TABLE_FILE, help="Also write the forecast to a .parquet, .csv or .json file.")
+@resolution_option
 @click.option(
     "--scheduled",
     is_flag=True,
@@ -51,6 +53,7 @@ def forecast_command(
     offline: bool,
     no_publish: bool,
     output: Path | None,
+    resolution: str,
     scheduled: bool,
     wait: int,
     as_json: bool,
@@ -66,7 +69,7 @@ def forecast_command(
     name = f"forecast-{request.issue_time:%H%M}"
     outcomes = zones.run(name, work, at_once=1 if offline else _FETCHING_AT_ONCE, every_core=True)
     if output and outcomes:
-        _write(outcomes, output)
+        _write(outcomes, output, resolution)
     if as_json:
         zones.print_json([o.run.manifest | {"published": o.published, "skipped": o.skipped} for _, o in outcomes])
         return
@@ -92,13 +95,14 @@ def _forecast_zone(
     return Done(outcome, _gauges(outcome), InputError(TOKEN_REJECTED) if outcome.token_rejected else None)
 
 
-def _write(outcomes: "list[tuple[Settings, Outcome]]", output: Path) -> None:
+def _write(outcomes: "list[tuple[Settings, Outcome]]", output: Path, resolution: str) -> None:
     import polars as pl
 
     from egf_batch.pipelines.output import write_table
+    from egf_batch.publishing.resolution import at_resolution
     from egf_batch.publishing.text import as_text
 
-    tables = [(settings.zone, outcome.run.forecast.lazy()) for settings, outcome in outcomes]
+    tables = [(settings.zone, at_resolution(outcome.run.forecast.lazy(), resolution)) for settings, outcome in outcomes]
     # Each zone's rows get `time_local` on its own clock.
     write_table(pl.concat(as_text(t, zone) if output.suffix.lower() == ".csv" else t for zone, t in tables), output)
 
@@ -143,7 +147,9 @@ def print_summary(settings: "Settings", outcome: "Outcome") -> None:
     for reason in (*manifest["degraded"], *manifest["fetch_problems"]):
         click.echo(f"  - {reason}")
     model = "ensemble" if "ensemble" in manifest["models"] else manifest["models"][0]
-    first_day = table.filter(pl.col("model") == model, pl.col("lead_days") == pl.col("lead_days").min())
+    first_day = table.filter(
+        pl.col("model") == model, pl.col("lead_days") == pl.col("lead_days").min(), pl.col("series") != "marginal_rank"
+    )
     value = pl.col("value")
     by_series = first_day.group_by("series", "unit", maintain_order=True)
     rows = by_series.agg(
@@ -152,6 +158,12 @@ def print_summary(settings: "Settings", outcome: "Outcome") -> None:
     click.echo()
     print_table([model, "unit", "mean", "min", "max", "80 % band ±"], rows.rows())
     click.echo()
+    for day in manifest.get("outlook", ()):
+        for event, chance in day["probabilities"].items():
+            if chance >= 0.5:
+                click.echo(f"Warning for {day['date']}: {event.replace('_', ' ')}, {min(chance, 0.99):.0%} likely.")
+    if "none of its own" in (origin := manifest["emission_factors"]["origin"]):
+        click.echo(f"Emission factors: {origin}.")
     click.echo(_whereabouts(settings, outcome))
 
 

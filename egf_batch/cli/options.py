@@ -124,7 +124,7 @@ def with_request(command: Callable[..., None]) -> Callable[..., None]:
         envvar="EGF_ISSUE_TIME",
         help="Local time of issue on the day before. [EGF_ISSUE_TIME; 18:30]",
     )
-    @click.option("--models", type=NAMES, help="Whose rows come out. [persistence,pslp,tso,sarima,lstm,ensemble]")
+    @click.option("--models", type=NAMES, help="Whose rows come out. [persistence,pslp,tso,sarima,lstm,trees,ensemble]")
     @click.option("--pslp-profiles", type=int, help="How many days of a type PSLP averages. [3]")
     @functools.wraps(command)
     def run(*arguments: Any, **options: Any) -> None:

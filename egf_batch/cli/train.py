@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @click.command("train", epilog="Example: egf-batch train --offline --until 2023-12-31")
 @click.option("--until", type=DAY, help="Fit on the days before this one. [all]")
-@click.option("--models", type=NAMES, help="Which to train. [sarima,lstm]")
+@click.option("--models", type=NAMES, help="Which to train. [sarima,lstm,trees]")
 @offline_option
 @click.option("--search", is_flag=True, help="Also choose SARIMA's orders, which takes some minutes more.")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, help="The same seed gives the same model. [0]")

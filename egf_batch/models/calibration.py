@@ -18,7 +18,7 @@ _LEVELS = np.array(LEVELS, np.float32)
 # Errors before any is seen, in widths from the median to the 10 % or 90 % level: a little wider than claimed.
 _PRIOR = 1.1 * np.array([-1.36, -1, -0.5, 0, 0.5, 1, 1.36], np.float32)
 _PRIOR_DAYS = 2
-_HALF_LIFE_DAYS = 21
+_HALF_LIFE_DAYS = 21  # counted in replayed days
 _SAMPLES_PER_DAY = 3  # how many independent errors a day is worth
 _TIME_OF_DAY_PRIOR_DAYS = 20
 _WIDTH_PER_MEAN_ERROR = 1.6

@@ -15,7 +15,7 @@ from egf_batch.grid.series import SERIES
 from egf_batch.grid.sun import sun_height
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import TODAY, Floats
-from egf_batch.models.arrays import by_hour, first_known, latest_known, mean_of_known, ridge
+from egf_batch.models.arrays import by_hour, first_known, latest_known, mean_of_known, moving_mean, ridge
 from egf_batch.models.drivers import FORECAST_SERIES, LOAD, ONSHORE, PRICE, SOLAR, recency, residual_load
 from egf_batch.models.inputs import Inputs
 from egf_batch.models.kernels import GROUPS, Kernels, fit_processes
@@ -72,7 +72,8 @@ def _build(inputs: Inputs, kernels: Kernels) -> Features:
     errors = measured - reference[:, : TODAY + 1]
 
     levels = [
-        *processes,
+        *processes[:3],  # how the kernels of thermal plants, load and hydro see this series
+        processes.mean(axis=0),
         *fits[:, :, ahead],
         reference[:, ahead],
         *_recent(inputs, measured),
@@ -102,7 +103,14 @@ def _build(inputs: Inputs, kernels: Kernels) -> Features:
     # How the other series move and have lately missed: one plant's outage is another's output.
     others = own[[4, 8, len(levels) + 1]][:, _LARGE].reshape(-1, inputs.leads, 24)
     shared = np.concatenate(
-        [_drivers(inputs, total), _calendar(inputs), _weather(inputs, total), others * 0.5], dtype=np.float32
+        [
+            _drivers(inputs, total),
+            _calendar(inputs),
+            _weather(inputs, total),
+            _balance(inputs, anchor, total),
+            others * 0.5,
+        ],
+        dtype=np.float32,
     )
     return Features(np.moveaxis(own, 0, -1), np.moveaxis(np.clip(shared, -8, 8), 0, -1), anchor, unit)
 
@@ -176,6 +184,23 @@ def _drivers(inputs: Inputs, total_mw: float) -> Floats:
         ],
         dtype=np.float32,
     )
+
+
+def _balance(inputs: Inputs, anchor: Floats, total_mw: float) -> Floats:
+    """What the anchors leave to the neighbours, and what the price says that the operators' forecasts do not."""
+    ahead, (price, grid, calendar) = inputs.ahead, inputs.term_groups
+    generation = 1 + np.flatnonzero(inputs.reported[1:])
+    gap = inputs.hourly[0, : TODAY + 1] - inputs.hourly[generation, : TODAY + 1].sum(axis=0)
+    implied = anchor[0] - anchor[generation].sum(axis=0)
+    usual = [latest_profile(gap[None]), mean_of_known(gap[-15:], axis=0, keepdims=True)]
+    level = price[1, None].copy()
+    level[:, 24 * ahead.start :] = np.nan
+    expected = ridge(np.concatenate([grid, calendar]).T, level, recency(len(inputs.view.days), 7), 10)[0]
+    surprise = (price[1] - expected).reshape(-1, 24)[ahead]
+    negative = (inputs.hourly_drivers[PRICE].ravel() < 0).astype(np.float32)
+    spell = (negative * moving_mean(negative, 4, 4)).reshape(-1, 24)[ahead]
+    gaps = [10 * (implied - each) / total_mw for each in usual]
+    return first_known(np.stack([*gaps, 2 * surprise, 2 * moving_mean(surprise, 24, 24), 2 * spell]), 0)
 
 
 def _weather(inputs: Inputs, total_mw: float) -> Floats:

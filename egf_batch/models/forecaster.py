@@ -27,6 +27,8 @@ from egf_batch.models.limits import ceilings_mw
 log = logging.getLogger(__name__)
 
 REPLAYED_DAYS = PAST_DAYS
+# On a view's day axis. Replaying is most of a run's time, so beyond two weeks every other day has to do.
+_REPLAYED = np.array([*range(TODAY - REPLAYED_DAYS, TODAY - 14, 2), *range(TODAY - 14, TODAY)])
 _MIN_DAYS_SEEN = 5  # an earlier view with less says nothing about today's errors
 _MIN_LATE_HOURS = 3  # less costs too little to replay for
 _LOW, _HIGH = LEVELS.index(0.1), LEVELS.index(0.9)
@@ -80,7 +82,8 @@ class Forecaster:
         late = tuple(item for item in view.shortfall.late_hours if item[1] >= _MIN_LATE_HOURS)
         shortfall = Shortfall(view.shortfall.drivers, late)
         clock = view.issued_at.astimezone(zone.tz).time()
-        moments = [at_local(day, clock, zone) for day in view.days[TODAY - REPLAYED_DAYS : TODAY]]
+        days = [view.days[day] for day in _REPLAYED]
+        moments = [at_local(day, clock, zone) for day in days]
         self._raws = {key: raw for key, raw in self._raws.items() if key[0] >= moments[0]}
         past = [self._replayed(moment, shortfall) for moment in moments]
         today = self._raws[view.issued_at, shortfall] = self._run(inputs)
@@ -88,7 +91,7 @@ class Forecaster:
         measured = np.concatenate([view.measured, self._derivation.measured(inputs)])
         outcomes = self._outcomes(measured)
         outputs = dict(today.outputs)
-        earlier = {name: self._earlier(past, name, output, view.days) for name, output in outputs.items()}
+        earlier = {name: self._earlier(past, name, output, days) for name, output in outputs.items()}
         weights: dict[str, Floats] = {}
         members = [name for name in outputs if name in PRIORS]
         if "ensemble" in wanted and members:
@@ -150,13 +153,13 @@ class Forecaster:
         """[replayed day, name, lead, slot / STRIDE]: what today's view knows of how each replayed forecast came out."""
         unknown = np.full((len(measured), self._leads, SLOTS // STRIDE), np.nan, np.float32)
         padded = np.concatenate([measured[..., 1::STRIDE], unknown], axis=1)
-        target_days = np.arange(TODAY - REPLAYED_DAYS, TODAY)[:, None] + 1 + np.arange(self._leads)
+        target_days = _REPLAYED[:, None] + 1 + np.arange(self._leads)
         return np.moveaxis(padded[:, target_days], 1, 0)
 
     def _earlier(self, past: list[_Raw], name: str, like: Floats, days: list[date]) -> Floats:
         """[replayed day, ...]: a model's replayed outputs, NaN where it had none or was not out of sample."""
         stacked = np.full((len(past), *like[..., 1::STRIDE].shape), np.nan, np.float32)
-        for row, (raw, day) in enumerate(zip(past, days[TODAY - REPLAYED_DAYS :], strict=False)):
+        for row, (raw, day) in enumerate(zip(past, days, strict=True)):
             if name in raw.outputs and day + DAY >= self._models[name].unseen_from:
                 stacked[row] = raw.outputs[name][..., 1::STRIDE]
         return stacked

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from egf_batch.grid.calendar import day_type
 from egf_batch.grid.series import SERIES
+from egf_batch.grid.weather import VARIABLES as WEATHER
 from egf_batch.history.view import TODAY, Flags, Floats, View
 from egf_batch.models.arrays import by_hour, first_known, interpolated
 from egf_batch.models.drivers import FORECAST_SERIES, PRICE, Drivers, complete_drivers
 from egf_batch.models.profiles import latest_profile
-from egf_batch.models.terms import calendar_terms, grid_terms, price_terms
+from egf_batch.models.terms import calendar_terms, grid_terms, joint_terms, price_terms
 
 T = TypeVar("T")
 
@@ -30,6 +31,11 @@ class Inputs:
         if key not in self._worked_out:
             self._worked_out[key] = work()
         return cast(T, self._worked_out[key])
+
+    def without_weather(self) -> "Inputs":
+        if np.isnan(self.view.weather).all():
+            return self
+        return self.once("without weather", lambda: Inputs(self.view.without(frozenset(WEATHER)), self.leads))
 
     @property
     def ahead(self) -> slice:
@@ -97,4 +103,5 @@ class Inputs:
 
     @cached_property
     def terms(self) -> Floats:
-        return np.concatenate(self.term_groups)
+        price, grid, calendar = self.term_groups
+        return np.concatenate([price, grid, calendar, joint_terms(price, grid)])

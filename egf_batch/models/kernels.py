@@ -13,13 +13,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from egf_batch.grid.series import SERIES, WIND_AND_SOLAR
+from egf_batch.grid.series import SERIES
 from egf_batch.history.view import TODAY, Floats
 from egf_batch.models.arrays import first_known
 from egf_batch.models.inputs import Inputs
 
 # Series that answer the same things share a kernel.
-_OWN_KERNELS = {"load": ("load",), "hydro": ("hydro",), "weather": WIND_AND_SOLAR}
+_OWN_KERNELS = {
+    **{name: (name,) for name in ("load", "hydro", "solar", "gas", "hard_coal")},
+    "wind": ("wind_onshore", "wind_offshore"),
+}
 _OTHERS = tuple(name for name in SERIES if not any(name in names for names in _OWN_KERNELS.values()))
 GROUPS = {
     group: [SERIES.index(name) for name in names] for group, names in ({"thermal": _OTHERS} | _OWN_KERNELS).items()

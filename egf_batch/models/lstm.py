@@ -27,6 +27,7 @@ def load(files: Files) -> Predictor:
     ids = np.array([row if name in learned else ANY_SERIES for row, name in enumerate(SERIES)])
 
     def predict(inputs: Inputs) -> Floats:
+        inputs = inputs if notes.get("learned_weather") else inputs.without_weather()
         features, rows = build_features(inputs, kernels), np.flatnonzero(inputs.reported)
         output = np.zeros((len(SERIES), inputs.leads, 24, len(LEVELS)), np.float32)
         output[rows] = graph(

@@ -61,4 +61,5 @@ def calendar_terms(view: View, day_types: NDArray[np.int64]) -> Floats:
 def joint_terms(price: Floats, grid: Floats) -> Floats:
     """Prices near or below zero curtail a share of whatever sun and wind there is."""
     rank, below_zero, sun_and_wind, residual = price[0], price[2], grid[1:4], grid[4]
-    return np.concatenate([below_zero * sun_and_wind, rank * sun_and_wind[:2], [rank * residual]]) / 2
+    terms: Floats = np.concatenate([below_zero * sun_and_wind, rank * sun_and_wind[:2], [rank * residual]]) / 2
+    return terms

@@ -36,6 +36,7 @@ def load(files: Files) -> Predictor:
     forest_of = np.array([name if name in graphs else OTHERS for name in SERIES])
 
     def predict(inputs: Inputs) -> Floats:
+        inputs = inputs if notes.get("learned_weather") else inputs.without_weather()
         features = build_features(inputs, kernels)
         output = np.zeros_like(features.anchor_mw)
         for forest, graph in graphs.items():

@@ -22,7 +22,8 @@ from egf_batch.pipelines.run import make_run
 from egf_batch.pipelines.schedule import EARLY, already_published, delivery_day, wait_for_drivers
 from egf_batch.publishing.ledger import enter_in_ledger, read_ledger
 from egf_batch.publishing.manifest import stamp
-from egf_batch.publishing.runs import Run, publish, run_prefix
+from egf_batch.publishing.runs import REPORT, Run, publish, run_prefix
+from egf_batch.report.run import run_page
 from egf_batch.settings import Settings
 from egf_batch.store.documents import DamagedError, Document, unique_id
 
@@ -92,7 +93,10 @@ def forecast(
     notes = {"fetch_problems": list(update.problems), "track_record": record}
     run = replace(run, manifest=identity | run.manifest | notes)
     if publishing:
-        run = replace(run, manifest=publish(store, zone, run, {}))
+        pages = {}
+        with _dispensable("draw the report"):
+            pages[REPORT] = run_page(run).encode()
+        run = replace(run, manifest=publish(store, zone, run, pages))
         with _dispensable("enter the run in the track record"):
             enter_in_ledger(store, zone, run)
     return Outcome(run, publishing, update.token_rejected)

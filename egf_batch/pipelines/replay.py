@@ -12,8 +12,9 @@ from egf_batch.history.archive import Index
 from egf_batch.models.lineup import load_models
 from egf_batch.models.versions import read_registry, starter_version
 from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.published import published_run
 from egf_batch.pipelines.run import make_run
-from egf_batch.publishing.runs import best_runs, read_pointer, read_run
+from egf_batch.publishing.runs import Run, read_run
 from egf_batch.settings import Settings
 from egf_batch.signals.derived import MixSignals
 
@@ -32,8 +33,7 @@ class Replay:
 def replay(settings: Settings, day: date | None = None, prefix: str | None = None) -> Replay:
     """The run at a prefix, else the last edition of a day, else the newest. Reads nothing of the history."""
     store, zone = settings.store, settings.zone
-    prefix = _find(settings, day, prefix)
-    run = read_run(store, prefix)
+    run = _run_at(settings, prefix) if prefix else published_run(settings, day)
     manifest = run.manifest
     known = {
         version.id: version for version in (*read_registry(store, zone).versions, starter_version(zone)) if version
@@ -64,20 +64,12 @@ def replay(settings: Settings, day: date | None = None, prefix: str | None = Non
     gap = pl.max_horizontal((pl.col(name) - pl.col(f"{name}_again")).abs() for name in LEVEL_COLUMNS)
     allowed = 0.02 + _TOLERANCE * pl.col("value").abs().max().over("series")
     largest, close = pairs.select(gap.max().alias("gap"), (gap <= allowed).all().alias("close")).row(0)
-    return Replay(prefix, again, round(largest, 2), close and len(pairs) == len(run.forecast))
+    return Replay(manifest["prefix"], again, round(largest, 2), close and len(pairs) == len(run.forecast))
 
 
-def _find(settings: Settings, day: date | None, prefix: str | None) -> str:
-    store, zone = settings.store, settings.zone
-    if prefix:
-        own = f"runs/zone={zone.name}/"
-        key = f"{own}{prefix.partition(own)[2].strip('/')}/"
-        if ".." in key or not store.get(key + "manifest.json"):
-            raise InputError(f"{store.address()} has no run of {zone.name} at {prefix}. Check --store and --zone.")
-        return key
-    pointers = [pointer for pointer, _ in best_runs(store, zone, day)] if day else [read_pointer(store, zone)]
-    if not pointers or pointers[-1] is None:
-        raise InputError(
-            f"{zone.name} has no published run{f' for {day}' if day else ''}. Run `egf-batch forecast` first."
-        )
-    return str(pointers[-1]["prefix"])
+def _run_at(settings: Settings, folder: str) -> Run:
+    store, own = settings.store, f"runs/zone={settings.zone.name}/"
+    prefix = f"{own}{folder.partition(own)[2].strip('/')}/"
+    if ".." in prefix or not store.get(prefix + "manifest.json"):
+        raise InputError(f"{store.address()} has no run of {settings.zone.name} at {folder}. Check --store and --zone.")
+    return read_run(store, prefix)

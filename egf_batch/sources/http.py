@@ -37,6 +37,8 @@ LIMITS = Limits()
 
 # Bans outlast a fetch, so that a job that polls does not prolong them. By address.
 _banned_until: dict[str, datetime] = {}
+# When the last requests went out, so that all the zones of a job keep to one rate limit together.
+_paces: dict[tuple[str, int | None], tuple[deque[float], threading.Lock]] = {}
 _secrets: set[str] = set()
 
 
@@ -86,8 +88,7 @@ class Service:
         self._url, self._setting, self._now = url, setting, now
         self._headers = {"User-Agent": "egf-batch", **({secret_header: secret} if secret and secret_header else {})}
         self._limits = LIMITS
-        self._sent: deque[float] = deque(maxlen=per_minute or 0)
-        self._turn = threading.Lock()
+        self._sent, self._turn = _paces.setdefault((url, per_minute), (deque(maxlen=per_minute or 0), threading.Lock()))
         self._slots = threading.Semaphore(self._limits.in_flight)
         self._sessions = threading.local()
         self._paused_until = 0.0

@@ -17,6 +17,7 @@ from egf_batch.training.occasions import SHARES, occasions
 
 KINDS = tuple(SHARES)
 _DOUBLING_DAYS = 4 * 365
+_MIN_WEATHER_OCCASIONS = 60
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,9 @@ def _collect(job: Job) -> Samples:
     learned = learn_kernels(job)
     kernels = Kernels(learned)
     parts: list[tuple[NDArray[Any], ...]] = []
+    with_weather = 0
     for occasion in occasions(job):
+        with_weather += bool(np.isfinite(occasion.inputs.from_weather[:, occasion.inputs.ahead]).any())
         features = build_features(occasion.inputs, kernels)
         for lead, kind, day in occasion.lessons:
             outcome_mw, unit_mw = occasion.outcome_mw[:, lead], features.unit_mw[:, lead]
@@ -74,5 +77,7 @@ def _collect(job: Job) -> Samples:
                     np.full(len(rows), (job.stopping_from - day).days),
                 )
             )
-    notes = {"features_version": FEATURES_VERSION, "kernels": learned}
+    notes: Document = {"features_version": FEATURES_VERSION, "kernels": learned}
+    if with_weather >= _MIN_WEATHER_OCCASIONS:  # other models are served without it
+        notes["learned_weather"] = True
     return Samples(notes, *(np.concatenate(column) for column in zip(*parts, strict=True)))

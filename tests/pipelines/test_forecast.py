@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from datetime import date, time
+from itertools import pairwise
 
 import polars as pl
 import pytest
@@ -40,9 +41,7 @@ def test_a_week_ahead_keeps_the_tables_promises(tmp_path):
         lead: 92 if lead == 2 else 96 for lead in range(1, 8)
     }
     assert models.select(
-        pl.all_horizontal(pl.col(a) <= pl.col(b) for a, b in zip(LEVELS, LEVELS[1:], strict=False)).all(
-            ignore_nulls=False
-        )
+        pl.all_horizontal(pl.col(a) <= pl.col(b) for a, b in pairwise(LEVELS)).all(ignore_nulls=False)
     ).item()
     assert models.filter(pl.col("series").is_in(SERIES))["q05"].min() >= 0
     assert models.filter(pl.col("series") == "solar", local().dt.hour() < 4)["q95"].max() == 0
