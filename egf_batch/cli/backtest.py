@@ -9,6 +9,7 @@ import click
 
 from egf_batch.cli.options import DAY, NAMES, TABLE_FILE, json_option, with_request, with_settings
 from egf_batch.cli.printing import print_json
+from egf_batch.cli.report import report_option, resolution_option
 
 if TYPE_CHECKING:
     from egf_batch.pipelines.issuing import Request
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 @click.option("--without", type=NAMES, help="Hide these drivers, such as price or weather, as if the zone had none.")
 @click.option("--late", "late_hours", type=int, metavar="HOURS", help="Let measurements arrive this much later. [0]")
 @click.option("--output", type=TABLE_FILE, help="Write the forecasts to a .parquet, .csv or .json file.")
+@resolution_option
+@report_option
 @json_option
 @with_settings
 def backtest_command(
@@ -35,6 +38,8 @@ def backtest_command(
     request: "Request",
     model_version: str | None,
     output: Path | None,
+    resolution: str,
+    report: Path | None,
     as_json: bool,
     **departures: Any,
 ) -> None:
@@ -44,11 +49,15 @@ def backtest_command(
     from egf_batch.evaluation.metrics import mix_errors
     from egf_batch.pipelines.backtest import backtest
     from egf_batch.pipelines.output import write_table
+    from egf_batch.pipelines.report import backtest_report, write_page
+    from egf_batch.publishing.resolution import at_resolution
 
     conditions = Conditions(**{name: value for name, value in departures.items() if value is not None})
     result, zone = backtest(settings, first, last, request, model_version, conditions), settings.zone
     if output:
-        write_table(result.forecasts, output, zone)
+        write_table(at_resolution(result.forecasts, resolution), output, zone)
+    if report:
+        write_page(backtest_report(settings, result, request, conditions), report)
     if not as_json:
         print_backtest(result, zone, request, conditions)
         return

@@ -1,12 +1,14 @@
 """`egf-batch profile`"""
 
 from datetime import date
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from egf_batch.cli.options import DAY, json_option, with_settings
 from egf_batch.cli.printing import print_json, print_table
+from egf_batch.cli.report import report_option
 
 if TYPE_CHECKING:
     from egf_batch.settings import Settings
@@ -15,13 +17,19 @@ if TYPE_CHECKING:
 @click.command("profile", epilog="Example: egf-batch profile --from 2024-01-01 --to 2024-12-31")
 @click.option("--from", "first", type=DAY, help="The first day. [the history's first]")
 @click.option("--to", "last", type=DAY, help="The last day. [the history's last]")
+@report_option
 @json_option
 @with_settings
-def profile_command(settings: "Settings", first: date | None, last: date | None, as_json: bool) -> None:
+def profile_command(
+    settings: "Settings", first: date | None, last: date | None, report: Path | None, as_json: bool
+) -> None:
     """Say how hard the history is: unexplained load, events per day, gaps and coverage."""
     from egf_batch.pipelines.profile import profile
+    from egf_batch.pipelines.report import profile_report, write_page
 
     result, zone = profile(settings, first, last), settings.zone
+    if report:
+        write_page(profile_report(settings, result), report)
     if as_json:
         print_json({"zone": zone.name, "simulated": zone.simulated, **vars(result), "series": result.series.to_dicts()})
         return

@@ -23,6 +23,7 @@ FAMILIES = {
     "tso": Family("operators' forecast"),
     "sarima": Family(_ALL, "sarima", "sarima"),
     "lstm": Family(_ALL, "lstm", "lstm"),
+    "trees": Family(_ALL, "trees", "trees"),
     "ensemble": Family(_ALL),
     "lstm-step": Family(_CALENDAR, "families.classic", "families.lstm_step"),
     "lstm-block": Family(_CALENDAR, "families.classic", "families.lstm_block"),
@@ -36,8 +37,8 @@ FAMILIES = {
     "bagged-ets": Family("history", "families.bagged_ets", "families.bagged_ets", slow=True),
 }
 
-MEMBERS = ("persistence", "pslp", "sarima", "lstm")
-DEFAULT_MODELS = ("persistence", "pslp", "tso", "sarima", "lstm", "ensemble")
+MEMBERS = ("persistence", "pslp", "sarima", "lstm", "trees")
+DEFAULT_MODELS = ("persistence", "pslp", "tso", "sarima", "lstm", "trees", "ensemble")
 
 
 def check_names(names: Iterable[str]) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from egf_batch.grid.sun import sun_height
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import TODAY, Floats
 from egf_batch.models.arrays import by_hour, first_known, latest_known, mean_of_known, moving_mean, ridge
-from egf_batch.models.drivers import FORECAST_SERIES, LOAD, ONSHORE, PRICE, SOLAR, recency, residual_load
+from egf_batch.models.drivers import FORECAST_SERIES, LOAD, OFFSHORE, ONSHORE, PRICE, SOLAR, recency, residual_load
 from egf_batch.models.inputs import Inputs
 from egf_batch.models.kernels import GROUPS, Kernels, fit_processes
 from egf_batch.models.profiles import latest_profile, type_profiles
@@ -27,7 +27,9 @@ FEATURES_VERSION = 1
 # The first of `own` compare other simple forecasts with the anchor: asinh of the difference in units.
 COMPARISONS = 44
 
+_ONSHORE = SERIES.index("wind_onshore")
 _WEATHER_SPREADS = np.array([3, 4, 100, 4], np.float32)  # about the day-to-day spread of each variable
+_TREND_SLOTS = (2, 4, 10)
 _LARGE = [SERIES.index(name) for name in ("load", "lignite", "hard_coal", "gas", "hydro", "solar", "wind_onshore")]
 
 
@@ -51,6 +53,10 @@ def _build(inputs: Inputs, kernels: Kernels) -> Features:
     anchor = np.empty_like(processes[0])
     for process, rows in zip(processes, GROUPS.values(), strict=True):
         anchor[rows] = np.maximum(process[rows], 0)
+
+    trends_mw = _wind_trends(inputs)
+    unforeseen = np.isnan(inputs.from_weather[1, ahead, ::4])
+    anchor[_ONSHORE] = np.maximum(anchor[_ONSHORE] + trends_mw[0] * unforeseen, 0)
 
     def per_series(values: Floats) -> Floats:
         return values[:, None, None]
@@ -108,6 +114,7 @@ def _build(inputs: Inputs, kernels: Kernels) -> Features:
             _calendar(inputs),
             _weather(inputs, total),
             _balance(inputs, anchor, total),
+            15 * trends_mw / total,
             others * 0.5,
         ],
         dtype=np.float32,
@@ -186,6 +193,26 @@ def _drivers(inputs: Inputs, total_mw: float) -> Floats:
     )
 
 
+def _wind_trends(inputs: Inputs) -> Floats:
+    """[trend, lead, hour] in MW: where the wind is heading as the operators' forecast ends, carried on and damped.
+
+    Their forecast is smooth, so its slope in the very last half hour is the best clue to the next twelve hours.
+    """
+    trends = np.zeros((2, len(_TREND_SLOTS), inputs.leads, 24), np.float32)
+    for row, wind in enumerate((ONSHORE, OFFSHORE)):
+        published = np.flatnonzero(inputs.published[wind])
+        if len(published):
+            root = np.sqrt(np.maximum(inputs.drivers[wind, published[-1]], 0))  # about a wind speed
+            hours = np.arange(24 * inputs.ahead.start, 24 * inputs.ahead.stop) - 24 * (published[-1] + 1) + 0.5
+            carried_slots = (4 * np.maximum(hours, 0) * np.exp(-((hours / 16) ** 2))).reshape(-1, 24)
+            for column, slots in enumerate(_TREND_SLOTS):
+                change = np.clip(
+                    (root[-1] - root[-1 - slots]) / slots * carried_slots, -0.6 * root[-1], 0.6 * root[-1] + 10
+                )
+                trends[row, column] = (root[-1] + change) ** 2 - root[-1] ** 2
+    return trends.reshape(-1, inputs.leads, 24)
+
+
 def _balance(inputs: Inputs, anchor: Floats, total_mw: float) -> Floats:
     """What the anchors leave to the neighbours, and what the price says that the operators' forecasts do not."""
     ahead, (price, grid, calendar) = inputs.ahead, inputs.term_groups
@@ -200,7 +227,12 @@ def _balance(inputs: Inputs, anchor: Floats, total_mw: float) -> Floats:
     negative = (inputs.hourly_drivers[PRICE].ravel() < 0).astype(np.float32)
     spell = (negative * moving_mean(negative, 4, 4)).reshape(-1, 24)[ahead]
     gaps = [10 * (implied - each) / total_mw for each in usual]
-    return first_known(np.stack([*gaps, 2 * surprise, 2 * moving_mean(surprise, 24, 24), 2 * spell]), 0)
+    # A step at midnight shows that the operators have corrected their load forecast, so its recent error may be gone.
+    load = inputs.drivers[LOAD, TODAY - 7 : TODAY + 2]
+    steps = load[1:, 0] - 2 * load[:-1, -1] + load[:-1, -2]
+    corrected = np.full_like(surprise, np.arcsinh(100 * (steps[-1] - np.median(steps[:-1])) / total_mw))
+    corrected *= inputs.published[LOAD, ahead, None]
+    return first_known(np.stack([*gaps, corrected, 2 * surprise, 2 * moving_mean(surprise, 24, 24), 2 * spell]), 0)
 
 
 def _weather(inputs: Inputs, total_mw: float) -> Floats:

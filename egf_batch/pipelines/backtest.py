@@ -58,7 +58,7 @@ def backtest(
     zone, conditions, asked = settings.zone, conditions or Conditions(), request.models
     _check_period(settings, first, last)
     request = replace(request, models=(*asked, REFERENCE))  # skill needs it, whether or not its rows come out
-    history, index = read_for(settings, first - DAY, last - DAY)
+    history, index = read_for(settings, first - DAY, last - DAY, perfect_weather=True)
     signals = signals_for(settings, index)
 
     parts, left_out, done = {}, {}, []
