@@ -58,7 +58,7 @@ def break_source(server: Smard, fault: str | None, issue_day: date) -> None:
         server.fault = lambda request: Reply(503, b"late") if "/123/" in request.path and server.now < out else None
 
 
-def evening(server: Smard, store: Watched, issue_day: date) -> tuple[dict, float, int]:
+def evening(server: Smard, store: Watched, issue_day: date, ahead: int) -> tuple[dict, float, int]:
     """The scheduled run and one catch-up: the manifest that stays, and the first run's CPU seconds and requests."""
 
     def sleep(seconds: float) -> None:
@@ -69,12 +69,12 @@ def evening(server: Smard, store: Watched, issue_day: date) -> tuple[dict, float
         server.now = at_local(issue_day, start, ZONE)
         started, requests = time.process_time(), len(store.reads) + len(store.writes)
         settings = server.settings(store)
-        outcome = forecast(settings, None, Request(days=7), scheduled=True, wait=timedelta(minutes=30), sleep=sleep)
+        outcome = forecast(settings, None, Request(ahead), scheduled=True, wait=timedelta(minutes=30), sleep=sleep)
         costs.append((time.process_time() - started, len(store.reads) + len(store.writes) - requests))
     return outcome.run.manifest, *costs[0]
 
 
-def soak(truth: pl.DataFrame, days: list[date], effort: float) -> bool:
+def soak(truth: pl.DataFrame, days: list[date], effort: float, ahead: int) -> bool:
     store, faults = Watched(open_store("s3://egf/soak")), itertools.cycle(FAULTS)
     costs: dict[str, list[tuple[float, int]]] = {}
     endings: Counter[tuple[str, str]] = Counter()
@@ -88,7 +88,7 @@ def soak(truth: pl.DataFrame, days: list[date], effort: float) -> bool:
                 print(f"{day - DAY} trained: {decision['reason']}; {decision.get('scores', {}).get('ensemble')}")
             fault = next(faults) if number % 7 == 3 else None
             break_source(server, fault, day - DAY)
-            manifest, *cost = evening(server, store, day - DAY)
+            manifest, *cost = evening(server, store, day - DAY, ahead)
             endings[fault or "none", manifest["status"]] += 1
             drifting += [f"{day}: {finding}" for finding in manifest["track_record"]["drift"]]
             if not fault:
@@ -114,14 +114,15 @@ def soak(truth: pl.DataFrame, days: list[date], effort: float) -> bool:
 @click.argument("history", type=click.Path(exists=True))
 @click.option("--days", default=366, help="How many days of 2024.")
 @click.option("--effort", default=0.2, help="As for `egf-batch train`.")
-def main(history: str, days: int, effort: float) -> None:
+@click.option("--ahead", default=7, help="How many days each run forecasts.")
+def main(history: str, days: int, effort: float, ahead: int) -> None:
     logging.disable(logging.WARNING)
     http.LIMITS = http.Limits(pauses_s=(0, 0))
     truth = pl.read_parquet(history).filter(pl.col("time") >= day_start(date(2023, 1, 1), ZONE))
     os.environ.update(MINIO_KEYS, AWS_EC2_METADATA_DISABLED="true", AWS_DEFAULT_REGION="us-east-1")
     with tempfile.TemporaryDirectory() as folder, minio_server(Path(folder)) as url:
         os.environ["AWS_ENDPOINT_URL"] = os.environ["AWS_ENDPOINT_URL_S3"] = url
-        sound = soak(truth, days_from(date(2024, 1, 1), days), effort)
+        sound = soak(truth, days_from(date(2024, 1, 1), days), effort, ahead)
     sys.exit(0 if sound else 1)
 
 

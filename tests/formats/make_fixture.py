@@ -30,7 +30,7 @@ def make_fixture(archive: Path) -> None:
         )
         fill(store, only_public(table, ZONE, at(store, TODAY + DAY * 2).now()))
         train(at(store), offline=True, effort=0.05)
-        forecast(at(store), None, Request(models=("sarima", "lstm", "ensemble")), offline=True)
+        forecast(at(store), None, Request(models=("sarima", "lstm", "trees", "ensemble")), offline=True)
         shutil.rmtree(Path(folder) / ".scratch")
         shutil.make_archive(str(archive).removesuffix(".tar.xz"), "xztar", folder)
 

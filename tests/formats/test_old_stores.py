@@ -26,13 +26,13 @@ def test_an_old_store_opens_and_goes_on(archive, tmp_path):
     shutil.unpack_archive(archive, tmp_path, filter="data")
     store = open_store(str(tmp_path))
     state = status(at(store, clock="20:00"))
-    assert (state["problems"], set(state["models"]), len(published(store))) == ([], {"sarima", "lstm"}, 3)
+    assert (state["problems"], set(state["models"]), len(published(store))) == ([], {"sarima", "lstm", "trees"}, 3)
     promote(at(store), state["models"]["lstm"]["version"])
 
     # A stored model must still be given the inputs that it was trained on. Blend and intervals are free to improve.
     old = read_run(store, read_pointer(store, ZONE)["prefix"]).forecast
     again = forecast(at(store), None, Request(), offline=True, publishing=False).run.forecast
-    for model in ("sarima", "lstm"):
+    for model in ("sarima", "lstm", "trees"):
         for series in ("load", "gas", "wind_onshore"):
             then, now = (table.filter(model=model, series=series)["value"] for table in (old, again))
             assert len(then) == len(now) == 96

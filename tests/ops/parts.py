@@ -87,7 +87,7 @@ def add_version(settings, files=None, until=TODAY, experiment=False, held_out_da
     """Publish trained files as `train` does. Two held-out days are too few for a trial, which saves its time."""
     its_job = replace(job(until), unseen_from=until - DAY * held_out_days, **changes)
     return store_version(
-        settings, its_job, files or {"lstm": trained("lstm"), "sarima": trained("sarima")}, experiment, {}
+        settings, its_job, files or {name: trained(name) for name in ("lstm", "sarima", "trees")}, experiment, {}
     )
 
 

@@ -123,7 +123,7 @@ def test_an_experiment_serves_as_the_first_version_or_once_promoted(filled):
     assert used("ensemble") == {"lstm": first.id}
     assert used("sarima") == {"sarima": second.id}
     assert "now serves" in egf("models", "promote", second.id).stdout
-    assert used("ensemble") == {"lstm": second.id, "sarima": second.id}
+    assert used("ensemble") == dict.fromkeys(("lstm", "sarima", "trees"), second.id)
 
 
 def test_perfect_weather_never_serves(filled):

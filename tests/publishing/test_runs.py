@@ -25,7 +25,7 @@ def test_a_whole_run_describes_itself_and_everything_stored_has_a_format_version
     assert stored.forecast.equals(made.forecast)
     manifest = stored.manifest
     assert (manifest["status"], manifest["degraded"], manifest["in_sample"]) == ("ok", [], False)
-    assert set(manifest["model_versions"]) == {"sarima", "lstm"}
+    assert set(manifest["model_versions"]) == {"sarima", "lstm", "trees"}
     assert manifest["data_until"]["load"].startswith("2024-06-14T15:00")
     assert manifest["created_at"].startswith("2024-06-14T16:30")
     for key in serving.list(""):
@@ -44,7 +44,7 @@ def test_a_whole_run_describes_itself_and_everything_stored_has_a_format_version
 def test_a_model_that_fails_has_no_rows_and_the_ensemble_goes_on(serving, monkeypatch):
     monkeypatch.setattr(baselines, "pslp", lambda inputs, profiles: 1 / 0)
     made = run(serving)
-    assert set(made.forecast["model"]) == {"persistence", "tso", "sarima", "lstm", "ensemble"}
+    assert set(made.forecast["model"]) == {"persistence", "tso", "sarima", "lstm", "trees", "ensemble"}
     assert "ZeroDivisionError" in made.manifest["failed_models"]["pslp"]
     assert read_pointer(serving, ZONE)["status"] == "degraded"
 
