@@ -162,6 +162,22 @@ def hard_days(bench: Bench) -> None:
     markdown("Hard days", header, rows, digits=1)
 
 
+def breaks(bench: Bench) -> None:
+    cases = {
+        "the change of publisher, 2022-01-01": (date(2022, 1, 1), "gas"),
+        "the nuclear exit, 2023-04-16": (date(2023, 4, 16), "nuclear"),
+    }
+    rows = []
+    for label, (day, series) in cases.items():
+        study = bench.germany.earlier(day.year)
+        for model in ("ensemble", "pslp"):
+            measured = study.measured(study.backtest("evening", *FEW), model)
+            measured = measured.filter(pl.col("day").is_between(day, day + 6 * DAY))
+            mix = measured.filter(GENERATING).select(100 * MISS.sum() / pl.col("actual").sum()).item()
+            rows.append([f"{label}, {model}", mix, series, measured.filter(series=series).select(MISS.mean()).item()])
+    markdown("The week after a break", ["", "Mix error %", "Series", "Its MAE in MW"], rows, digits=1)
+
+
 def balance(bench: Bench) -> None:
     study, rows = bench.germany, []
     sign = pl.when(GENERATING).then(-1).otherwise(pl.col("series") == "load")
@@ -242,7 +258,8 @@ def peers(bench: Bench) -> None:
 
 
 PARTS = {
-    part.__name__: part for part in (editions, leads, inputs, coverage, hard_days, balance, other_tasks, weather, peers)
+    part.__name__: part
+    for part in (editions, leads, inputs, coverage, hard_days, breaks, balance, other_tasks, weather, peers)
 }
 
 

@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -55,6 +55,10 @@ class Study:
                 egf("import", *where, "--perfect-weather", self.perfect_weather)
             egf("train", *where, "--offline", "--until", self.first - date.resolution, "--effort", self.effort)
         return store
+
+    def earlier(self, year: int) -> "Study":
+        """The same on a year that designs may be chosen on, with a short training."""
+        return replace(self, name=f"{self.name}-{year}", first=date(year, 1, 1), last=date(year, 12, 31), effort=0.3)
 
     def backtest(self, label: str, *options: object) -> Path:
         output = self.work / f"{self.name}-{label}.parquet"

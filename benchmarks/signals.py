@@ -6,7 +6,6 @@ It shares --work with benchmarks.accuracy. The part `rivals` trains for 2021, 20
 """
 
 import argparse
-from dataclasses import replace
 from datetime import date, time
 from pathlib import Path
 
@@ -86,11 +85,7 @@ def warnings(study: Study) -> None:
 
 
 def rivals(study: Study) -> None:
-    years = [
-        replace(study, name=f"germany-{year}", first=date(year, 1, 1), last=date(year, 12, 31), effort=0.3)
-        for year in (2021, 2022, 2023)
-    ]
-    _event_table("Rare days in 2021 to 2023", study, years)
+    _event_table("Rare days in 2021 to 2023", study, [study.earlier(year) for year in (2021, 2022, 2023)])
 
 
 def _event_table(title: str, study: Study, years: list[Study]) -> None:

@@ -59,6 +59,12 @@ def test_trained_models_learn_the_simulated_grid_and_the_intervals_hold(tmp_path
         assert ensemble[f"cover{level}_%"].mean() == pytest.approx(level, abs=4)
 
 
+def test_a_lasting_jump_in_reporting_is_followed_within_days(tmp_path):
+    jumped = grid().with_columns(biomass=pl.col("biomass") * (1 + 0.5 * (local().dt.date() >= DELIVERY - 5 * DAY)))
+    forecast_mw = run(trained(tmp_path, jumped)).forecast.filter(model="ensemble", series="biomass")["value"].mean()
+    assert forecast_mw == pytest.approx(jumped.filter(local().dt.date() == DELIVERY)["biomass"].mean(), rel=0.08)
+
+
 def test_choosing_models_changes_only_whose_rows_come_out(tmp_path):
     settings = trained(tmp_path)
     assert_frame_equal(run(settings, models=("ensemble",)).forecast, run(settings).forecast.filter(model="ensemble"))
