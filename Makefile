@@ -34,7 +34,7 @@ train: $(VENV)/.train ## Train on the configured store (EGF_STORE, EGF_ZONE); mo
 	$(BIN)/egf-batch train $(ARGS)
 
 test: $(VENV)/.dev ## Run the tests; those that need real data or servers are skipped without them
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

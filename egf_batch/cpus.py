@@ -2,6 +2,8 @@
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -16,3 +18,12 @@ def usable_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
         if quota > 0:
             return min(cores, math.ceil(quota / period))
     return cores
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Our matrices are so small that more threads only wait for each other, and change the last digits."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield

@@ -48,6 +48,6 @@ def _commands() -> list[click.Command]:
 def main(log_format: str | None) -> None:
     """Forecast a European zone's electricity mix for each quarter hour of the coming days."""
     sys.excepthook = lambda kind, bug, trace: logs.bug(bug)
-    # Read when the libraries load. Our matrices are too small for BLAS to gain from threads.
+    # Read when the libraries load, so that they start no more threads than they will use.
     os.environ.setdefault("POLARS_MAX_THREADS", str(usable_cpus()))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -79,7 +79,9 @@ def _score_quantiles(scores: Floats, weights: Floats) -> Floats:
     order = np.argsort(scores, axis=-1)
     cumulative = np.take_along_axis(weights, order, -1).cumsum(axis=-1)
     # A quantile of few samples covers less than its level, by about the conformal (n + 1) / n at each end.
-    levels = np.clip(0.5 + (_LEVELS - 0.5) * (1 + 2 / (_SAMPLES_PER_DAY * days + 1)), 0.005, 0.995)
+    # Forecasts of later days overlap, and so share more of their errors.
+    samples = _SAMPLES_PER_DAY * days / np.sqrt(np.arange(1, days.shape[1] + 1, dtype=np.float32))[:, None]
+    levels = np.clip(0.5 + (_LEVELS - 0.5) * (1 + 2 / (samples + 1)), 0.005, 0.995)
     ranks = (cumulative[:, :, None] < (levels * cumulative[..., -1:])[..., None]).sum(axis=-1)
     seen = np.take_along_axis(scores, np.take_along_axis(order, ranks, -1), -1)
     factors = (days * seen + _PRIOR_DAYS * _PRIOR) / (days + _PRIOR_DAYS)

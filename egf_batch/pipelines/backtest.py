@@ -8,6 +8,7 @@ from statistics import fmean, median
 
 import polars as pl
 
+from egf_batch.cpus import one_blas_thread
 from egf_batch.evaluation.actuals import actuals
 from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.difficulty import ShareTested, share_tested
@@ -46,6 +47,7 @@ class Backtest:
     refits: list[date]  # the `until` of each training, with `refit_every`
 
 
+@one_blas_thread()
 def backtest(
     settings: Settings,
     first: date,

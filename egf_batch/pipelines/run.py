@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from egf_batch import __version__
+from egf_batch.cpus import one_blas_thread
 from egf_batch.grid.days import DAY, local_day
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import SERIES
@@ -25,6 +26,7 @@ from egf_batch.publishing.table import compact_rows, forecast_table
 from egf_batch.signals.derived import UNITS, MixSignals
 
 
+@one_blas_thread()
 def make_run(
     zone: Zone,
     inputs: pl.DataFrame,

@@ -8,6 +8,7 @@ from datetime import date
 from importlib import import_module
 from types import ModuleType
 
+from egf_batch.cpus import one_blas_thread
 from egf_batch.grid.days import DAY, day_start, local_day
 from egf_batch.grid.errors import InputError
 from egf_batch.history.archive import read_history, read_index
@@ -40,6 +41,7 @@ class Trained:
     decision: Document = field(default_factory=dict)  # why it is in service or is not
 
 
+@one_blas_thread()
 def train(
     settings: Settings,
     until: date | None = None,

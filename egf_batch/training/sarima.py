@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 import pmdarima
-from threadpoolctl import threadpool_limits
 
+from egf_batch.cpus import one_blas_thread
 from egf_batch.grid.series import DRIVERS, OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
 from egf_batch.history.view import TODAY
 from egf_batch.models.base import Files
@@ -64,7 +64,7 @@ def fit_series(values: Doubles, design: Doubles, names: list[str], orders: tuple
         return None
     scales = x[:, columns].std(axis=0)
     exogenous = x[:, columns] / scales if columns else None
-    with warnings.catch_warnings(), threadpool_limits(1):  # on matrices this small, threads only wait for each other
+    with warnings.catch_warnings(), one_blas_thread():
         warnings.simplefilter("ignore")  # about start values and the last digits of convergence
         arima = partial(pmdarima.ARIMA, with_intercept=False, maxiter=25, concentrate_scale=True)
         models = (arima((p, 0, q), (sp, 0, sq, SEASON_HOURS)) for p, q, sp, sq in orders)

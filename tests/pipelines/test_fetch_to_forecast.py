@@ -17,15 +17,13 @@ from tests.support.services import TOKEN, Entsoe, Smard
 
 @pytest.mark.parametrize("service", [Entsoe, Smard])
 def test_train_and_forecast_fetch_for_themselves_and_outlast_the_service(shared, tmp_path, monkeypatch, service):
-    *_, threads = map(pytest.importorskip, ("torch", "pmdarima", "threadpoolctl"))
     monkeypatch.setattr(http, "LIMITS", http.Limits(pauses_s=(0, 0)))
     monkeypatch.setattr("egf_batch.pipelines.train.FETCHED_DAYS", 100)
     truth = pl.read_parquet(shared / "data/de.parquet").filter(pl.col("time") >= utc("2024-03-01"))
     store = open_store(str(tmp_path))
     with service(truth, now=utc("2024-06-14T16:35")) as server:
         settings = server.settings(store)
-        with threads.threadpool_limits(1):  # on a busy machine, more BLAS threads only wait for each other
-            train(settings, effort=0.01)
+        train(settings, effort=0.01)
         run = forecast(settings, None, Request()).run
 
     assert (run.manifest["status"], run.manifest["publisher"]) == ("ok", service.__name__.lower())
