@@ -51,3 +51,4 @@ def main(log_format: str | None) -> None:
     # Read when the libraries load, so that they start no more threads than they will use.
     os.environ.setdefault("POLARS_MAX_THREADS", str(usable_cpus()))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning would use up a shared or limited CPU

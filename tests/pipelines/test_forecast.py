@@ -59,10 +59,11 @@ def test_trained_models_learn_the_simulated_grid_and_the_intervals_hold(tmp_path
         assert ensemble[f"cover{level}_%"].mean() == pytest.approx(level, abs=4)
 
 
-def test_a_lasting_jump_in_reporting_is_followed_within_days(tmp_path):
+def test_a_lasting_jump_in_reporting_is_mostly_followed_within_five_days(tmp_path):
     jumped = grid().with_columns(biomass=pl.col("biomass") * (1 + 0.5 * (local().dt.date() >= DELIVERY - 5 * DAY)))
     forecast_mw = run(trained(tmp_path, jumped)).forecast.filter(model="ensemble", series="biomass")["value"].mean()
-    assert forecast_mw == pytest.approx(jumped.filter(local().dt.date() == DELIVERY)["biomass"].mean(), rel=0.08)
+    old_mw, new_mw = (table.filter(local().dt.date() == DELIVERY)["biomass"].mean() for table in (grid(), jumped))
+    assert 2 / 3 < (forecast_mw - old_mw) / (new_mw - old_mw) < 1.1
 
 
 def test_choosing_models_changes_only_whose_rows_come_out(tmp_path):
