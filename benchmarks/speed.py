@@ -180,11 +180,16 @@ def _long_jobs(bench: Bench) -> Iterator[list[object]]:
             *timed(COMMAND, "fetch", *period, environ=server.environ)[:2],
         ]
     yield ["`demo`", *timed(COMMAND, "demo", "--store", bench.work / "demo")[:2]]
+    bench.fill("year", "DE-LU", pl.read_parquet(bench.table))
+    year = ("--from", "2024-01-01", "--to", "2024-12-31", "--output", bench.work / "year.parquet")
+    yield ["`backtest`, a year", *timed(COMMAND, "backtest", "--store", bench.work / "year", *year)[:2]]
+
+
+def training(bench: Bench) -> None:
     where = ("--store", bench.work / "trained")
     timed(COMMAND, "import", *where, bench.table)
-    yield ["`train`, five years", *timed(COMMAND, "train", *where, "--offline", "--until", "2023-12-31")[:2]]
-    year = ("backtest", *where, "--from", "2024-01-01", "--to", "2024-12-31", "--output", bench.work / "year.parquet")
-    yield ["`backtest`, a year", *timed(COMMAND, *year)[:2]]
+    cost = timed(COMMAND, "train", *where, "--offline", "--until", "2023-12-31")
+    markdown("Training", HEADER[:3], [["`train`, five years", *cost[:2]]])
 
 
 def peers(bench: Bench) -> None:
@@ -209,7 +214,7 @@ def _peers(bench: Bench) -> Iterator[list[object]]:
     yield ["pmdarima, fitting every series", *timed(*peer, "pmdarima", bench.table, DAY)[:2]]
 
 
-PARTS = {part.__name__: part for part in (commands, zones, long_jobs, peers)}
+PARTS = {part.__name__: part for part in (commands, zones, long_jobs, peers, training)}
 
 
 def main() -> None:

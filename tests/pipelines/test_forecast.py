@@ -4,6 +4,7 @@ import sys
 from datetime import date, time
 from itertools import pairwise
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -79,7 +80,9 @@ def test_choosing_models_changes_only_whose_rows_come_out(tmp_path):
     ],
 )
 def test_missing_inputs_degrade_the_run_and_widen_its_intervals(tmp_path, names, since, reason, series):
-    whole, short = run(trained(tmp_path / "a")), run(trained(tmp_path / "b", without(grid(), names, since)))
+    # As a random walk, biomass depends on its newest measurement as real series do.
+    table = grid().with_columns(biomass=4000 + np.random.default_rng(0).normal(0, 6, len(grid())).cumsum())
+    whole, short = run(trained(tmp_path / "a", table)), run(trained(tmp_path / "b", without(table, names, since)))
     assert short.manifest["status"] == "degraded"
     assert reason in " ".join(short.manifest["degraded"])
     assert band(short.forecast, series) > 1.1 * band(whole.forecast, series)

@@ -131,8 +131,8 @@ def test_the_aws_policy_is_enough_for_the_jobs_and_allows_no_more(minio, s3_addr
 
 @pytest.fixture
 def small_disk(tmp_path):
-    """A real file system of 4 MB, which lives as long as the process that has mounted it."""
-    script = 'mount -t tmpfs -o size=4m none "$0" && echo mounted && read _'
+    """A real file system of 16 MB, which lives as long as the process that has mounted it."""
+    script = 'mount -t tmpfs -o size=16m none "$0" && echo mounted && read _'
     command = [program("unshare"), "--map-root-user", "--mount", "sh", "-c", script, tmp_path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         if not holder.stdout.readline():
@@ -148,7 +148,7 @@ def test_a_full_disk_damages_nothing(small_disk, free_bytes):
     before, pointers = contents(store), published(store)
     ballast = small_disk / "ballast"
     with pytest.raises(OSError, match="No space"):
-        ballast.write_bytes(bytes(5_000_000))
+        ballast.write_bytes(bytes(20_000_000))
     with ballast.open("r+b") as file:
         file.truncate(ballast.stat().st_size - free_bytes)
 
