@@ -88,8 +88,8 @@ def main() -> None:
     board = pl.DataFrame(result["leaderboard"]).filter(lead_days=1)
     header, rows = ranking(board)
     for row, model in zip(rows, board["model"], strict=True):
-        spent = [cpu_s[name] for name in trained_among([model]) if name in cpu_s]
-        row.insert(-1, sum(spent) if spent else None)
+        spent = [cpu_s.get(name) for name in trained_among([model])]
+        row.insert(-1, sum(spent) if spent and None not in spent else None)
     header.insert(-1, "train CPU s")
     print(markdown(header, rows, digits=1, text_columns=2), end="\n\n")
     mae = {(row["model"], row["series"]): row["mae"] for row in result["scores"] if row["lead_days"] == 1}
