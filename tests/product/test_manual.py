@@ -33,13 +33,13 @@ def leaves(group=main, path=()):
         yield from leaves(command, (*path, name)) if isinstance(command, click.Group) else [((*path, name), command)]
 
 
-def test_the_session_runs_as_written(tmp_path, monkeypatch):
+def test_the_first_steps_run_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("EGF_ZONE", ZONE.name)
     grid().tail(96 * 90).with_columns(simulated=True).write_parquet("de.parquet")
-    session = commands_in((ROOT / "docs/commands.md").read_text())
-    assert len(session) > 5
-    for arguments in session:
+    steps = commands_in((ROOT / "docs/commands.md").read_text())
+    assert len(steps) > 5
+    for arguments in steps:
         assert egf(*arguments, *["--effort", 0.05] * (arguments[0] == "train")).stdout
     assert pl.read_csv("week.csv")["lead_days"].max() == 7
 
