@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from egf_batch.evaluation.metrics import BANDS, PINBALL
+from egf_batch.evaluation.metrics import BANDS, PINBALL, REPEATABLE
 from egf_batch.evaluation.significance import diebold_mariano
 from egf_batch.grid.series import GENERATION
 from egf_batch.models.catalogue import FAMILIES
@@ -42,8 +42,8 @@ def daily_losses(measured_rows: pl.LazyFrame) -> pl.DataFrame:
             covered=(actual.is_between(*BANDS[80]) & pl.col("running")).sum(),
             running=pl.col("running").sum(),
         )
-        .with_columns(pl.col("model").cast(pl.String))
-        .sort("issued_at")
+        .with_columns(pl.col("model").cast(pl.String), REPEATABLE)
+        .sort("issued_at", "model", "lead_days")
         .collect(engine="streaming")
     )
 

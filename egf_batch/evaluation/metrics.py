@@ -15,6 +15,8 @@ _SHORTFALLS = {level: _ACTUAL - pl.col(column) for level, column in zip(LEVELS, 
 PINBALL = pl.sum_horizontal(
     (miss * (level - (miss < 0).cast(pl.Float64)) for level, miss in _SHORTFALLS.items()), ignore_nulls=False
 ) / len(LEVELS)
+# Polars' threads add up in whichever order they finish, which would change a score's last digits from run to run.
+REPEATABLE = pl.selectors.float().round_sig_figs(9)
 
 
 def with_actuals(rows: pl.LazyFrame, actuals: pl.DataFrame) -> pl.LazyFrame:
@@ -52,6 +54,7 @@ def scores(measured_rows: pl.LazyFrame, by: list[str]) -> pl.DataFrame:
         )
         .with_columns(pl.when(pl.col("least") > 0.1 * pl.col("mean")).then("mape").alias("mape_%"))
         .select(*by, "mae", "rmse", "mape_%", "pinball", *(f"cover{band}_%" for band in BANDS), "mean", "count")
+        .with_columns(REPEATABLE)
         .sort(by)
         .collect(engine="streaming")
     )
@@ -61,4 +64,4 @@ def mix_errors(by_series: pl.DataFrame, by: list[str]) -> pl.DataFrame:
     """`mix_error_%` from `scores` by series: absolute error summed over generation, as a share of generation."""
     generation = by_series.filter(pl.col("series").cast(pl.String).is_in(GENERATION), pl.col("model") != "tso")
     share = 100 * (pl.col("mae") * pl.col("count")).sum() / (pl.col("mean") * pl.col("count")).sum()
-    return generation.group_by(by).agg(share.alias("mix_error_%")).sort(by)
+    return generation.group_by(by).agg(share.alias("mix_error_%")).with_columns(REPEATABLE).sort(by)

@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.leaderboard import Cost, daily_losses, leaderboard
+from egf_batch.evaluation.metrics import scores
 from egf_batch.evaluation.significance import diebold_mariano
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.tables import Readings
@@ -49,6 +50,14 @@ def settings(tmp_path_factory):
 
 def rows(settings, models, first=FIRST, last=LAST, **conditions):
     return backtest(settings, first, last, Request(models=models), None, Conditions(**conditions)).forecasts.collect()
+
+
+def test_scores_do_not_depend_on_the_order_in_which_rows_are_added_up(settings):
+    measured = backtest(settings, FIRST, LAST, Request(models=("pslp", "var"))).measured.collect()
+    for seed in range(3):
+        shuffled = measured.sample(fraction=1, shuffle=True, seed=seed).lazy()
+        assert scores(shuffled, ["model", "series"]).equals(scores(measured.lazy(), ["model", "series"]))
+        assert daily_losses(shuffled).equals(daily_losses(measured.lazy()))
 
 
 def test_only_days_that_every_model_has_are_ranked():

@@ -126,25 +126,28 @@ def test_wind_in_another_unit_is_refused():
 def test_models_learn_from_perfect_weather_that_covers_only_the_last_weeks_and_never_serve(tmp_path):
     settings, request = trained(tmp_path / "store"), Request(1, MORNING, ("ensemble",))
 
-    def wind_error_mw():
-        result = backtest(settings, UNTIL + DAY, UNTIL + 20 * DAY, request)
+    def tested():
+        return backtest(settings, UNTIL + DAY, UNTIL + 20 * DAY, request)
+
+    def wind_error_mw(result):
         return result.scores.filter(series="wind_onshore")["mae"].item()
 
     def published():
         return forecast(settings, UNTIL + 5 * DAY, request, offline=True).run.forecast
 
-    blind_mw, before = wind_error_mw(), published()
+    blind, before = tested(), published()
     weather = weather_of(grid()).rename({"wind_speed_120m": "wind_speed_100m"})
     weather.filter(pl.col("time").dt.date() > UNTIL - 60 * DAY).write_csv(tmp_path / "weather.csv")
     where = ["--store", tmp_path / "store", "--zone", "simulated"]
     egf("import", *where, tmp_path / "weather.csv", exit_code=2)
     egf("import", *where, tmp_path / "weather.csv", "--perfect-weather")
-    assert wind_error_mw() == blind_mw  # a version that is not labelled as a bound never sees it
+    # A version that is not labelled as a bound never sees it.
+    assert_frame_equal(tested().forecasts, blind.forecasts, check_exact=True)
 
     later = replace(settings, now=lambda: settings.now() + DAY)
     version = train(later, UNTIL, offline=True, effort=0.15).version
     assert version.perfect_weather
-    assert wind_error_mw() < 0.4 * blind_mw
+    assert wind_error_mw(tested()) < 0.4 * wind_error_mw(blind)
     assert_frame_equal(published(), before)
     assert "weather" in egf("models", "promote", version.id, *where, exit_code=2).stderr
 
