@@ -38,6 +38,7 @@ class Settings:
     emission_factors: Path | None = None
     merit_order: Path | None = None
     thresholds: Thresholds = Thresholds()
+    processes: int = 1  # of this job, here and on other machines; they share one limit of requests
 
     def today(self) -> date:
         return local_day(self.now(), self.zone)

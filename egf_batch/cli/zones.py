@@ -52,7 +52,8 @@ class Zones:
         processes = max(processes, 1) if every_core else 1
         task = Task(name, work, self.monitoring, max(at_once // processes, 1))
         if self.several:
-            ended = in_processes(task, self.settings, processes)
+            sharing = [replace(each, processes=each.processes * processes) for each in self.settings]
+            ended = in_processes(task, sharing, processes)
         else:
             ended = {each.zone.name: attempt(task, each, threading.Semaphore()) for each in self.settings}
         self._exit_codes = {zone: end.exit_code for zone, end in ended.items()}
@@ -104,7 +105,7 @@ def with_zones(command: Callable[..., None]) -> Callable[..., None]:
         first = load_settings(store, names[0] if names else None)
         asked = list(dict.fromkeys([first.zone, *map(find_zone, names)]))
         index, count = shard or (0, 1)
-        share = [replace(first, zone=each) for each in asked[index::count]]
+        share = [replace(first, zone=each, processes=count) for each in asked[index::count]]
         zones = Zones(share, len(asked) > 1 or count > 1, Monitoring(metrics_dir, pushgateway))
         command(zones, **options)
         zones.finish()

@@ -96,7 +96,10 @@ def forecast(
         pages = {}
         with _dispensable("draw the report"):
             pages[REPORT] = run_page(run).encode()
-        run = replace(run, manifest=publish(store, zone, run, pages))
+        early = day > issue_day + DAY and not scheduled
+        run = replace(run, manifest=publish(store, zone, run, pages, early=early))
+        if early:
+            log.info("This run starts after tomorrow, so latest/ stays as it is. Read it with --date %s.", day)
         with _dispensable("enter the run in the track record"):
             enter_in_ledger(store, zone, run)
     return Outcome(run, publishing, update.token_rejected)

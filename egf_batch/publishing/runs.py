@@ -55,8 +55,11 @@ def run_prefix(zone: Zone, day: date | str, issue: str, run_id: str) -> str:
     return f"runs/{_slot(zone, day, issue)}/{run_id}/"
 
 
-def publish(store: Store, zone: Zone, run: Run, more_files: Mapping[str, bytes]) -> Document:
-    """Store a run and return its manifest. A run without `ensemble` is an experiment, and moves no pointer."""
+def publish(store: Store, zone: Zone, run: Run, more_files: Mapping[str, bytes], *, early: bool = False) -> Document:
+    """Store a run and return its manifest. A run without `ensemble` is an experiment, and takes no slot.
+
+    An `early` run starts after tomorrow. Pointers never move back, so it would hold them through the next editions.
+    """
     prefix = run.manifest["prefix"]
     pointer = pointer_of(run.manifest)
     files = {
@@ -70,7 +73,8 @@ def publish(store: Store, zone: Zone, run: Run, more_files: Mapping[str, bytes])
     store.put(prefix + "manifest.json", to_json(manifest))
     if "ensemble" in manifest["models"]:
         best = _offer_to_slot(store, zone, pointer, files["forecast.parquet"])
-        point_to(store, zone, best, with_report=REPORT in files)
+        if not early:
+            point_to(store, zone, best, with_report=REPORT in files)
     return manifest
 
 

@@ -25,8 +25,8 @@ from egf_batch.sources.http import Answer, RetryError, Service, without_secrets
 URL = "https://web-api.tp.entsoe.eu/api"
 # 28 days are allowed, but 28 local days can be an hour longer, or all of February, and either is refused.
 _DAYS_PER_REQUEST = 27
-# Half of the 400 allowed, so that a backfill that is resumed at once, or a second job, brings no ban.
-_REQUESTS_PER_MINUTE = 195
+# Of the 400 allowed. A lone process keeps to half, so that a backfill resumed at once, or a second job, brings no ban.
+_REQUESTS_PER_MINUTE = 390
 _SERIES_PER_PAGE = 100
 _MAX_PAGES = 10
 
@@ -85,7 +85,7 @@ class Client:
             settings.now,
             secret=self._token,
             secret_header="SECURITY_TOKEN",
-            per_minute=_REQUESTS_PER_MINUTE,
+            per_minute=max(_REQUESTS_PER_MINUTE // max(settings.processes, 2), 1),
         )
 
     def generation(self, zone: Zone, first: date, last: date) -> pl.DataFrame:

@@ -61,11 +61,10 @@ items:
                 - name: egf-batch
                   image: egf-batch-train
                   command: [sh, -ec]
-                  args: # each year gets an experiment that has not seen it, and its scores go to the Pod's log
+                  args: # each year gets models that have not seen it and are not stored; its scores go to the Pod's log
                     - |
                       year=`expr "$FIRST_YEAR" + "$JOB_COMPLETION_INDEX"`
-                      egf-batch train --offline --until "`expr "$year" - 1`-12-31"
-                      exec egf-batch backtest --from "$year-01-01" --to "$year-12-31" --json
+                      exec egf-batch backtest --from "$year-01-01" --to "$year-12-31" --refit-every 366 --json
                   env: [{name: FIRST_YEAR, value: "2022"}, {name: EGF_ZONE, value: DE-LU}]
                   envFrom: *settings
                   resources:

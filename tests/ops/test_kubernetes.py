@@ -86,7 +86,7 @@ def test_pods_share_out_the_zones_and_one_that_fails_leaves_the_others(cluster, 
     ("name", "count", "calls"),
     [
         ("backfill", 2, ["fetch --from 2020-01-01 --to 2020-12-31"]),
-        ("backtest", 3, ["train --offline --until 2023-12-31", "backtest --from 2024-01-01 --to 2024-12-31 --json"]),
+        ("backtest", 3, ["backtest --from 2024-01-01 --to 2024-12-31 --refit-every 366 --json"]),
     ],
 )
 def test_long_work_gives_each_pod_its_year(cluster, tmp_path, name, count, calls):

@@ -9,11 +9,13 @@ import threading
 import click
 import polars as pl
 import pytest
+from click.testing import CliRunner
 
 from egf_batch.cli.monitoring import Monitoring
 from egf_batch.cli.workers import Done, sleep
-from egf_batch.cli.zones import Zones
+from egf_batch.cli.zones import Zones, with_zones
 from egf_batch.grid.errors import InputError, TemporaryError
+from egf_batch.grid.zones import ZONES
 from egf_batch.pipelines import forecast as daily
 from egf_batch.settings import load_settings
 from egf_batch.store import open_store
@@ -99,6 +101,20 @@ def test_many_zones_are_shared_between_processes_under_one_run_id(two_cores, s3_
     assert (first["zone"], second["zone"], first["run_id"]) == ("NL", "FI", second["run_id"])
     assert open_store(s3_address).get(second["prefix"] + "manifest.json")
     assert "4 of 6 zones failed: AT, BE, CH, PL" in result.stderr
+
+
+def count_processes(settings):
+    return Done(settings.processes)
+
+
+def test_each_process_knows_how_many_share_the_token(two_cores, folder):
+    @click.command()
+    @with_zones
+    def command(zones):
+        click.echo({count for _, count in zones.run("test", count_processes, every_core=True)})
+
+    names = ",".join(name for name, zone in ZONES.items() if not zone.simulated)
+    assert CliRunner().invoke(command, ["--zone", names, "--shard", "1/3"]).stdout == "{6}\n"
 
 
 def die_unless_in_the_first_process(settings):

@@ -242,11 +242,12 @@ def test_a_short_retry_after_is_waited_for(platform, folder, monkeypatch):
     assert 0 < max(waits) <= 20
 
 
-def test_requests_keep_to_the_rate_limit(platform, folder, monkeypatch):
+@pytest.mark.parametrize(("processes", "limit"), [(1, 6), (4, 12)])
+def test_the_processes_of_a_job_keep_to_the_rate_limit_together(platform, folder, monkeypatch, processes, limit):
     waits = []
-    monkeypatch.setattr(entsoe, "_REQUESTS_PER_MINUTE", 3)
+    monkeypatch.setattr(entsoe, "_REQUESTS_PER_MINUTE", limit)
     monkeypatch.setattr(http.time, "sleep", lambda seconds: seconds and waits.append(len(platform.requests)))
-    client = entsoe.Client(platform.settings(folder))
+    client = entsoe.Client(replace(platform.settings(folder), processes=processes))
     for _ in range(4):
         client.load(DE_LU, *DAY)
     assert waits == [3]

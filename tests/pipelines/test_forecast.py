@@ -17,6 +17,7 @@ from egf_batch.models.catalogue import DEFAULT_MODELS, trained_among
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.published import published_run
 from egf_batch.pipelines.replay import replay
 from tests.support.cli import contents, egf
 from tests.support.grids import UNTIL, ZONE, filled, grid, local, trained, without
@@ -116,6 +117,13 @@ def test_a_run_before_its_time_is_issued_now(tmp_path):
     published = run(trained(tmp_path, now=now), days=2)
     assert (set(published.forecast["issued_at"]), set(published.forecast["lead_days"])) == ({now}, {3, 4})
     assert published.manifest["status"] == "ok"
+
+
+def test_a_look_beyond_tomorrow_does_not_hold_the_pointers_through_the_next_editions(tmp_path):
+    settings = trained(tmp_path, now=at_local(DELIVERY - 3 * DAY, time(19), ZONE))
+    look, edition = (run(settings, day).manifest["run_id"] for day in (DELIVERY, DELIVERY - 2 * DAY))
+    assert published_run(settings).manifest["run_id"] == edition
+    assert published_run(settings, DELIVERY).manifest["run_id"] == look
 
 
 def test_a_zone_without_load_and_with_a_series_that_training_never_saw(tmp_path):
