@@ -16,7 +16,8 @@ from typing import Literal
 import polars as pl
 
 from egf_batch.evaluation.conditions import Conditions
-from egf_batch.grid.errors import InputError, TemporaryError
+from egf_batch.grid.days import YEARS, check_period
+from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import find_zone
 from egf_batch.models.catalogue import DEFAULT_MODELS
 from egf_batch.models.versions import read_files
@@ -31,6 +32,7 @@ from egf_batch.pipelines import train as training
 from egf_batch.pipelines import window as advising
 from egf_batch.pipelines.backtest import Backtest
 from egf_batch.pipelines.issuing import EVENING, Request
+from egf_batch.pipelines.service import find_version
 from egf_batch.publishing.resolution import at_resolution, check_resolution
 from egf_batch.publishing.runs import Run
 from egf_batch.report.run import run_page
@@ -44,8 +46,6 @@ Day = dt.date | str
 Clock = dt.time | str
 Names = str | Iterable[str]  # a list, or "a,b"
 Resolution = Literal["15min", "1h"]
-
-_YEARS = range(1950, 2200)
 
 
 def forecast(
@@ -149,7 +149,7 @@ def train(
 def model_files(version: str = "latest", *, store: Address | None = None, zone: str | None = None) -> dict[str, bytes]:
     """A model version as it was exported: its ONNX graphs and JSON files by name."""
     settings = load_settings(store, zone)
-    found = reporting.find_version(settings, version).version
+    found = find_version(settings, version).version
     by_model = (read_files(settings.store, settings.zone, found, model) for model in found.models)
     return {name: data for files in by_model for name, data in files.items()}
 
@@ -212,7 +212,7 @@ def fetch(
     """Download into the history (default: ten weeks up to tomorrow). What arrived before a failure is kept."""
     fetched = fetching.fetch(load_settings(store, zone), _day_or_none(first), _day_or_none(last), source)
     if fetched.problems:
-        raise (InputError if fetched.token_rejected else TemporaryError)("\n".join(fetched.problems))
+        raise fetched.update.failure()
     return fetched
 
 
@@ -248,8 +248,7 @@ def write_model_report(version: str, path: Address, *, store: Address | None = N
 
 def simulate(first: Day, last: Day, *, seed: int = 0) -> pl.DataFrame:
     """A wide table of a simulated grid, which only the zone SIMULATED imports. Nothing in it was measured."""
-    if _day(first) > _day(last):
-        raise InputError(f"{first} is after {last}. Swap them.")
+    check_period(_day(first), _day(last))
     return simulated.simulate(find_zone("SIMULATED"), _day(first), _day(last), seed).with_columns(simulated=True)
 
 
@@ -283,9 +282,9 @@ def _day(day: Day) -> dt.date:
     with suppress(ValueError):
         parsed = dt.date.fromisoformat(day) if isinstance(day, str) else day
         # A datetime is a date to Python, but which local day it falls on depends on the zone.
-        if isinstance(parsed, dt.date) and not isinstance(parsed, dt.datetime) and parsed.year in _YEARS:
+        if isinstance(parsed, dt.date) and not isinstance(parsed, dt.datetime) and parsed.year in YEARS:
             return parsed
-    raise InputError(f"{day!r} is not a day of the years {_YEARS[0]} to {_YEARS[-1]}. Give a date or 'YYYY-MM-DD'.")
+    raise InputError(f"{day!r} is not a day of the years {YEARS[0]} to {YEARS[-1]}. Give a date or 'YYYY-MM-DD'.")
 
 
 def _day_or_none(day: Day | None) -> dt.date | None:

@@ -7,9 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from egf_batch.cli.options import DAY, NAMES, TABLE_FILE, json_option, with_request, with_settings
+from egf_batch.cli.options import (
+    DAY,
+    NAMES,
+    TABLE_FILE,
+    json_option,
+    report_option,
+    resolution_option,
+    with_request,
+    with_settings,
+)
 from egf_batch.cli.printing import print_json
-from egf_batch.cli.report import report_option, resolution_option
 
 if TYPE_CHECKING:
     from egf_batch.pipelines.issuing import Request

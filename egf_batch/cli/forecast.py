@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from egf_batch.cli import logs
-from egf_batch.cli.options import DAY, TABLE_FILE, json_option, offline_option, settled, with_request
+from egf_batch.cli.options import DAY, TABLE_FILE, json_option, offline_option, resolution_option, settled, with_request
 from egf_batch.cli.printing import print_table
-from egf_batch.cli.report import resolution_option
 from egf_batch.cli.workers import Done, sleep
 from egf_batch.cli.zones import Zones, with_zones
 from egf_batch.grid.errors import InputError

@@ -10,7 +10,6 @@ import click
 
 from egf_batch.cli.options import DAY, TABLE_FILE, json_option, with_settings
 from egf_batch.cli.printing import print_json
-from egf_batch.grid.errors import InputError, TemporaryError
 
 if TYPE_CHECKING:
     from egf_batch.history.contents import Content
@@ -63,8 +62,7 @@ def fetch_command(
     if fetched.problems:
         kept = ["What did arrive is kept, and the same command resumes."] if fetched.series else []
         unswitched = ["The history stays as it was until the new one is complete."] if switch_source else []
-        error = InputError if fetched.token_rejected else TemporaryError
-        raise error("\n".join([*fetched.problems, *kept, *unswitched]))
+        raise fetched.update.failure(*kept, *unswitched)
 
 
 @click.command("import", epilog="Example: egf-batch import --zone FR downloads/*.csv")

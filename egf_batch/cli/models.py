@@ -38,7 +38,7 @@ def list_command(settings: "Settings", as_json: bool) -> None:
 @click.argument("version")
 @with_settings
 def promote_command(settings: "Settings", version: str) -> None:
-    """Put VERSION, or `starter`, into service after a trial run of its files."""
+    """Put VERSION, `latest` or `starter` into service after a trial run of its files."""
     from egf_batch.pipelines.service import promote
 
     promoted = promote(settings, version)

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from egf_batch.cli import logs
+from egf_batch.grid.days import YEARS
 
 if TYPE_CHECKING:
     from egf_batch.settings import Settings
 
 _DAY_WORDS = {"yesterday": -1, "today": 0, "tomorrow": 1}
-_YEARS = range(1950, 2200)
-TABLE_SUFFIXES = (".parquet", ".csv", ".json")
 
 
 class _Day(click.ParamType[date | timedelta]):
@@ -31,8 +30,8 @@ class _Day(click.ParamType[date | timedelta]):
             day = date.fromisoformat(value)
         except ValueError:
             self.fail(f"{value!r} is not a date. Write YYYY-MM-DD, today, tomorrow or yesterday.", param, ctx)
-        if day.year not in _YEARS:
-            self.fail(f"{value} is not between the years {_YEARS[0]} and {_YEARS[-1]}.", param, ctx)
+        if day.year not in YEARS:
+            self.fail(f"{value} is not between the years {YEARS[0]} and {YEARS[-1]}.", param, ctx)
         return day
 
 
@@ -59,7 +58,7 @@ class _Names(click.ParamType[tuple[str, ...]]):
         return tuple(value.split(","))
 
 
-class OutputFile(click.ParamType[Path]):
+class _OutputFile(click.ParamType[Path]):
     """A file to write, checked before any work is done."""
 
     name = "file"
@@ -80,7 +79,8 @@ DAY = _Day()
 CLOCK = _Clock()
 CLOCKS = _Clocks()
 NAMES = _Names()
-TABLE_FILE = OutputFile(*TABLE_SUFFIXES)
+TABLE_FILE = _OutputFile(".parquet", ".csv", ".json")
+PAGE_FILE = _OutputFile(".html", ".htm")
 
 store_option = click.option(
     "--store", metavar="PATH|s3://bucket/prefix", help="Where data lives. [EGF_STORE; ./egf-store]"
@@ -89,6 +89,13 @@ offline_option = click.option(
     "--offline", is_flag=True, envvar="EGF_OFFLINE", help="Use the history as it is; fetch nothing. [EGF_OFFLINE]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+report_option = click.option("--report", type=PAGE_FILE, help="Also write a page with charts to this .html file.")
+resolution_option = click.option(
+    "--resolution",
+    type=click.Choice(["15min", "1h"], case_sensitive=False),
+    default="15min",
+    help="The step of --output; 1h gives the means of the quarter hours. [15min]",
+)
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:

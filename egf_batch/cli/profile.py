@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from egf_batch.cli.options import DAY, json_option, with_settings
+from egf_batch.cli.options import DAY, json_option, report_option, with_settings
 from egf_batch.cli.printing import print_json, print_table
-from egf_batch.cli.report import report_option
 
 if TYPE_CHECKING:
     from egf_batch.settings import Settings

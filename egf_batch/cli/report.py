@@ -1,4 +1,4 @@
-"""`egf-batch report`, and the options with which other commands write pages and hours."""
+"""`egf-batch report`"""
 
 from datetime import date, time
 from pathlib import Path
@@ -6,19 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from egf_batch.cli.options import CLOCK, DAY, OutputFile, with_settings
+from egf_batch.cli.options import CLOCK, DAY, PAGE_FILE, with_settings
 
 if TYPE_CHECKING:
     from egf_batch.settings import Settings
-
-PAGE_FILE = OutputFile(".html", ".htm")
-report_option = click.option("--report", type=PAGE_FILE, help="Also write a page with charts to this .html file.")
-resolution_option = click.option(
-    "--resolution",
-    type=click.Choice(["15min", "1h"], case_sensitive=False),
-    default="15min",
-    help="The step of --output; 1h gives the means of the quarter hours. [15min]",
-)
 
 
 @click.command("report", epilog="Example: egf-batch report --date 2024-06-15 --output report.html")

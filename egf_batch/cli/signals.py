@@ -8,7 +8,7 @@ import click
 
 from egf_batch.cli.options import CLOCK, DAY, json_option, offline_option, with_settings
 from egf_batch.cli.printing import print_json
-from egf_batch.grid.errors import InputError, TemporaryError
+from egf_batch.grid.errors import InputError
 
 if TYPE_CHECKING:
     from egf_batch.settings import Settings
@@ -79,7 +79,7 @@ def trace_command(settings: "Settings", first: date | None, last: date | None, o
         for name, count in traced.unknown.items():
             click.echo(f"  {name} has no known intensity in {count:,}, so its power leaves them without a value.")
     if traced.update.problems:
-        raise (InputError if traced.update.token_rejected else TemporaryError)("\n".join(traced.update.problems))
+        raise traced.update.failure()
     if not traced.borders:
         raise InputError(
             f"The history of {settings.zone.name} has no flows on those days. Import them, or drop --offline."

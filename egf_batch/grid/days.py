@@ -2,11 +2,13 @@
 
 from datetime import UTC, date, datetime, time, timedelta
 
+from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import Zone
 
 STEP = timedelta(minutes=15)
 DAY = timedelta(days=1)
 SLOTS = 96  # quarter hours on a clock face; a real local day has 92, 96 or 100
+YEARS = range(1950, 2200)  # of any day that a user names
 
 
 def at_local(day: date, clock: time, zone: Zone) -> datetime:
@@ -26,6 +28,11 @@ def local_day(moment: datetime, zone: Zone) -> date:
 
 def days_from(first: date, count: int) -> list[date]:
     return [first + DAY * offset for offset in range(count)]
+
+
+def check_period(first: date | None, last: date | None) -> None:
+    if first and last and first > last:
+        raise InputError(f"The first day, {first}, is after the last, {last}. Swap them.")
 
 
 def utc_now() -> datetime:

@@ -4,6 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 
+import numpy as np
+
+from egf_batch.grid.errors import InputError
 from egf_batch.history.view import Floats
 from egf_batch.models.inputs import Inputs
 
@@ -13,6 +16,19 @@ Files = Mapping[str, bytes]
 # A forecast in MW, [series, lead, slot, level]. The last axis has the seven `LEVELS`, or only the median for a model
 # that leaves its intervals wholly to calibration. Series that are not `reported` may hold anything.
 Predictor = Callable[[Inputs], Floats]
+
+
+def check_inputs_version(stored: int, newest: int) -> None:
+    """A model would give wrong numbers on inputs that it was not trained on."""
+    if stored > newest:
+        raise InputError("A newer release trained this model, on inputs that this one lacks. Upgrade egf-batch.")
+
+
+def finite_forecast(predict: Predictor, inputs: Inputs) -> Floats:
+    levels = predict(inputs)
+    if not np.isfinite(levels[inputs.reported]).all():
+        raise ValueError("its forecast holds values that are not finite")
+    return levels
 
 
 @dataclass(frozen=True)

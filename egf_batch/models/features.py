@@ -4,8 +4,10 @@ A sample is one series on one delivery day, as 24 hourly steps. Everything is re
 one network serves all series and outlives changes of capacity and prices.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from egf_batch.grid.sun import sun_height
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import TODAY, Floats
 from egf_batch.models.arrays import by_hour, first_known, latest_known, mean_of_known, moving_mean, ridge
+from egf_batch.models.base import check_inputs_version
 from egf_batch.models.drivers import FORECAST_SERIES, LOAD, OFFSHORE, ONSHORE, PRICE, SOLAR, recency, residual_load
 from egf_batch.models.inputs import Inputs
 from egf_batch.models.kernels import GROUPS, Kernels, fit_processes
@@ -43,11 +46,19 @@ class Features:
     unit_mw: Floats  # [series, lead]
 
 
+def stored_features(notes: Mapping[str, Any]) -> Callable[[Inputs], tuple[Inputs, Features]]:
+    """What a stored model sees of some inputs, and its features of them. Models of one version share the work."""
+    check_inputs_version(notes["features_version"], FEATURES_VERSION)
+    kernels = Kernels(notes["kernels"])
+
+    def build(inputs: Inputs) -> tuple[Inputs, Features]:
+        seen = inputs if notes.get("learned_weather") else inputs.without_weather()
+        return seen, seen.once(kernels.key, lambda: build_features(seen, kernels))
+
+    return build
+
+
 def build_features(inputs: Inputs, kernels: Kernels) -> Features:
-    return inputs.once(kernels.key, lambda: _build(inputs, kernels))
-
-
-def _build(inputs: Inputs, kernels: Kernels) -> Features:
     ahead, measured = inputs.ahead, inputs.hourly[:, : TODAY + 1]
     fits, processes = _regressions(inputs), fit_processes(inputs, kernels)
     anchor = np.empty_like(processes[0])

@@ -18,7 +18,7 @@ from egf_batch.grid.series import SERIES
 from egf_batch.grid.tables import LEVELS, MEDIAN
 from egf_batch.history.view import PAST_DAYS, TODAY, Floats, Shortfall, Timeline, View
 from egf_batch.models.arrays import first_known, mean_of_known
-from egf_batch.models.base import Model
+from egf_batch.models.base import Model, finite_forecast
 from egf_batch.models.blend import PRIORS, blend_weights
 from egf_batch.models.calibration import STRIDE, calibrate
 from egf_batch.models.inputs import Inputs
@@ -139,9 +139,7 @@ class Forecaster:
         raw = _Raw(formula)
         for name, model in self._models.items():
             try:
-                levels = model.predict(inputs)
-                if not np.isfinite(levels[inputs.reported]).all():
-                    raise ValueError("its forecast holds values that are not finite")
+                levels = finite_forecast(model.predict, inputs)
             except Exception as error:  # whatever goes wrong in one model, the others are still published
                 log.debug("%s failed on the view of %s", name, inputs.view.issued_at, exc_info=True)
                 raw.failures[name] = f"{type(error).__name__}: {error}"

@@ -8,9 +8,8 @@ from egf_batch.grid.series import SERIES
 from egf_batch.grid.tables import LEVELS
 from egf_batch.history.view import Floats
 from egf_batch.models.base import Files, Predictor
-from egf_batch.models.features import build_features
+from egf_batch.models.features import stored_features
 from egf_batch.models.inputs import Inputs
-from egf_batch.models.kernels import Kernels
 from egf_batch.models.runtime import open_graph
 from egf_batch.models.shape import to_quarter_hours
 
@@ -23,12 +22,12 @@ ANY_SERIES = len(SERIES)
 def load(files: Files) -> Predictor:
     graph = open_graph(files[GRAPH_FILE])
     notes = json.loads(files[NOTES_FILE])
-    learned, kernels = notes["series"], Kernels(notes["kernels"])
+    learned, features_of = notes["series"], stored_features(notes)
     ids = np.array([row if name in learned else ANY_SERIES for row, name in enumerate(SERIES)])
 
     def predict(inputs: Inputs) -> Floats:
-        inputs = inputs if notes.get("learned_weather") else inputs.without_weather()
-        features, rows = build_features(inputs, kernels), np.flatnonzero(inputs.reported)
+        inputs, features = features_of(inputs)
+        rows = np.flatnonzero(inputs.reported)
         output = np.zeros((len(SERIES), inputs.leads, 24, len(LEVELS)), np.float32)
         output[rows] = graph(
             {

@@ -7,9 +7,8 @@ import numpy as np
 from egf_batch.grid.series import SERIES
 from egf_batch.history.view import Floats
 from egf_batch.models.base import Files, Predictor
-from egf_batch.models.features import build_features
+from egf_batch.models.features import stored_features
 from egf_batch.models.inputs import Inputs
-from egf_batch.models.kernels import Kernels
 from egf_batch.models.runtime import open_graph
 from egf_batch.models.shape import to_quarter_hours
 
@@ -31,13 +30,12 @@ def hourly_rows(own: Floats, shared: Floats) -> Floats:
 
 def load(files: Files) -> Predictor:
     notes = json.loads(files[NOTES_FILE])
-    kernels = Kernels(notes["kernels"])
+    features_of = stored_features(notes)
     graphs = {forest: open_graph(files[graph_file(forest)]) for forest in notes["forests"]}
     forest_of = np.array([name if name in graphs else OTHERS for name in SERIES])
 
     def predict(inputs: Inputs) -> Floats:
-        inputs = inputs if notes.get("learned_weather") else inputs.without_weather()
-        features = build_features(inputs, kernels)
+        inputs, features = features_of(inputs)
         output = np.zeros_like(features.anchor_mw)
         for forest, graph in graphs.items():
             rows = np.flatnonzero(inputs.reported & (forest_of == forest))

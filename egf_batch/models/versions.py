@@ -62,6 +62,11 @@ def starter_version(zone: Zone) -> Version | None:
     return next(iter(read_registry(FolderStore(STARTER_FOLDER), zone).versions), None)
 
 
+def versions_by_id(registry: Registry, zone: Zone) -> dict[str, Version]:
+    """The starter, then the store's own, oldest first."""
+    return {version.id: version for version in (starter_version(zone), *registry.versions) if version}
+
+
 def write_files(store: Store, zone: Zone, version: Version, files: Mapping[str, Files], notes: Document) -> None:
     """Store a version's files by model, and `version.json` with their checksums and any notes on its training."""
     by_name = {name: data for model_files in files.values() for name, data in model_files.items()}

@@ -14,7 +14,7 @@ from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.difficulty import ShareTested, share_tested
 from egf_batch.evaluation.leaderboard import REFERENCE, Cost, daily_losses, leaderboard, with_skill
 from egf_batch.evaluation.metrics import scores, with_actuals
-from egf_batch.grid.days import DAY, at_local, day_start
+from egf_batch.grid.days import DAY, at_local, check_period, day_start
 from egf_batch.grid.errors import EgfError, InputError
 from egf_batch.history.archive import read_history
 from egf_batch.history.view import View
@@ -107,8 +107,7 @@ def backtest(
 
 
 def _check_period(settings: Settings, first: date, last: date) -> None:
-    if first > last:
-        raise InputError(f"--from {first} is after --to {last}. Swap them.")
+    check_period(first, last)
     if last > settings.today():
         raise InputError(f"--to {last} has not begun, so there is nothing to score. Use `egf-batch forecast` for it.")
     if (last - first).days >= MAX_DAYS:

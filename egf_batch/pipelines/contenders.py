@@ -13,10 +13,11 @@ from egf_batch.grid.errors import InputError, UnknownNameError
 from egf_batch.models.base import Model
 from egf_batch.models.catalogue import trained_among
 from egf_batch.models.lineup import load_models, newest_able, open_predictor
-from egf_batch.models.versions import Version, read_notes, read_registry, starter_version
+from egf_batch.models.versions import Version, read_notes, read_registry, versions_by_id
 from egf_batch.pipelines.issuing import Request
 from egf_batch.publishing.manifest import stamp
 from egf_batch.settings import Settings
+from egf_batch.training.trainers import trainer_of
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def _stored(settings: Settings, request: Request, first: date, days: list[date],
 
 def _refitted(settings: Settings, request: Request, until: date, days: list[date], effort: float) -> Stint:
     """As `train --until` would train them, but stored nowhere."""
-    from egf_batch.pipelines.train import prepare_job, trainer_of
+    from egf_batch.pipelines.train import prepare_job
 
     trainers = {name: trainer_of(name) for name in trained_among(request.models)}
     job = prepare_job(settings, until, effort=effort)
@@ -85,7 +86,7 @@ def _refitted(settings: Settings, request: Request, until: date, days: list[date
 def _choose_versions(settings: Settings, request: Request, first: date, version_id: str | None) -> dict[str, Version]:
     zone, issue_day = settings.zone, first - DAY
     registry = read_registry(settings.store, zone)
-    known = {version.id: version for version in (*registry.versions, starter_version(zone)) if version}
+    known = versions_by_id(registry, zone)
     if version_id and version_id not in known:
         raise UnknownNameError("model version", version_id, known)
     versions = {}

@@ -5,12 +5,12 @@ from datetime import date
 import polars as pl
 
 from egf_batch.evaluation.actuals import actuals
-from egf_batch.grid.days import DAY, day_start
+from egf_batch.grid.days import DAY, check_period, day_start
 from egf_batch.grid.errors import InputError
 from egf_batch.history.archive import read_history
 from egf_batch.history.sums import wide_columns
 from egf_batch.history.view import PAST_DAYS
-from egf_batch.pipelines.issuing import signals_for
+from egf_batch.pipelines.issuing import FILL_HISTORY, signals_for
 from egf_batch.settings import Settings
 
 
@@ -22,8 +22,7 @@ def load_history(
     With `signals`, also what follows from the mix: CO2 intensity, renewable share, residual load, marginal technology.
     """
     zone = settings.zone
-    if first and last and first > last:
-        raise InputError(f"--from {first} is after --to {last}. Swap them.")
+    check_period(first, last)
     start = day_start(first, zone) if first else None
     end = day_start(last + DAY, zone) if last else None
     # The merit order judges each quarter hour against the weeks before it.
@@ -36,8 +35,5 @@ def load_history(
     wide = wide.filter(pl.col("time") >= start) if start else wide
     if wide.is_empty():
         period = " for those days" if index.spans else ""
-        raise InputError(
-            f"{settings.store.address()} has no history of {zone.name}{period}. "
-            "Run `egf-batch fetch` or `egf-batch import FILE` first."
-        )
+        raise InputError(f"{settings.store.address()} has no history of {zone.name}{period}. {FILL_HISTORY} first.")
     return wide.with_columns(simulated=True) if zone.simulated else wide

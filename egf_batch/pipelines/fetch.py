@@ -11,8 +11,8 @@ from datetime import date
 
 import polars as pl
 
-from egf_batch.grid.days import DAY, local_day
-from egf_batch.grid.errors import InputError, UnknownNameError
+from egf_batch.grid.days import DAY, check_period, local_day
+from egf_batch.grid.errors import EgfError, InputError, TemporaryError, UnknownNameError
 from egf_batch.grid.series import DRIVERS, SERIES, series_of
 from egf_batch.grid.tables import Publisher, Readings
 from egf_batch.history.archive import (
@@ -52,6 +52,10 @@ class Update:
     def __add__(self, other: "Update") -> "Update":
         return Update(self.problems + other.problems, self.token_rejected or other.token_rejected)
 
+    def failure(self, *more: str) -> EgfError:
+        """The problems as one error. No retry mends a rejected token."""
+        return (InputError if self.token_rejected else TemporaryError)("\n".join([*self.problems, *more]))
+
 
 @dataclass(frozen=True)
 class Fetched:
@@ -64,6 +68,10 @@ class Fetched:
     problems: tuple[str, ...]
     token_rejected: bool
 
+    @property
+    def update(self) -> Update:
+        return Update(self.problems, self.token_rejected)
+
 
 def bring_up_to_date(settings: Settings, need_from: date, need_to: date, *, drivers_only: bool = False) -> Update:
     """Fetch what the history lacks of these local days, and those of the last weeks again for their revisions.
@@ -74,8 +82,7 @@ def bring_up_to_date(settings: Settings, need_from: date, need_to: date, *, driv
         return Update()
     index = read_index(settings.store, settings.zone)
     source = _default_source(settings, index)
-    fetched = _fetch(settings, source, (need_from, need_to), index.covered, drivers_only=drivers_only)
-    return Update(fetched.problems, fetched.token_rejected)
+    return _fetch(settings, source, (need_from, need_to), index.covered, drivers_only=drivers_only).update
 
 
 def fetch(
@@ -94,8 +101,7 @@ def fetch(
     zone = settings.zone
     if zone.simulated:
         raise InputError("No service has data of a simulated zone. Name a real one with --zone.")
-    if first and last and first > last:
-        raise InputError(f"--from {first} is after --to {last}. Swap them.")
+    check_period(first, last)
     tomorrow = settings.today() + DAY
     if (first and first > tomorrow) or (last and last < _FIRST_PUBLISHED):
         raise InputError(f"Data exists from {_FIRST_PUBLISHED} up to tomorrow. Choose days in between.")

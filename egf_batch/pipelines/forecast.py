@@ -9,15 +9,15 @@ from datetime import date, datetime, timedelta
 
 from egf_batch.evaluation.track_record import track_record
 from egf_batch.grid.days import DAY, at_local, local_day
-from egf_batch.grid.errors import EgfError, InputError, TemporaryError
+from egf_batch.grid.errors import EgfError, InputError
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import MAX_LEAD_DAYS, only_public
 from egf_batch.models.catalogue import MEMBERS, trained_among
 from egf_batch.models.lineup import in_service, load_models, newest_able
 from egf_batch.models.versions import Version, read_registry
-from egf_batch.pipelines.fetch import Update
+from egf_batch.pipelines.fetch import DEFAULT_DAYS, Update
 from egf_batch.pipelines.issuing import Request, read_for, signals_for
-from egf_batch.pipelines.refresh import refresh
+from egf_batch.pipelines.refresh import blaming_the_source, refresh
 from egf_batch.pipelines.run import make_run
 from egf_batch.pipelines.schedule import EARLY, already_published, delivery_day, wait_for_drivers
 from egf_batch.publishing.ledger import enter_in_ledger, read_ledger
@@ -25,11 +25,9 @@ from egf_batch.publishing.manifest import stamp
 from egf_batch.publishing.runs import REPORT, Run, publish, run_prefix
 from egf_batch.report.run import run_page
 from egf_batch.settings import Settings
-from egf_batch.store.documents import DamagedError, Document, unique_id
+from egf_batch.store.documents import Document, unique_id
 
 log = logging.getLogger(__name__)
-
-FETCHED_DAYS = 70
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ def forecast(
         )
 
     def fetch() -> Update:
-        return Update() if offline else refresh(settings, issue_day - DAY * FETCHED_DAYS, issue_day + DAY, issued_at)
+        return Update() if offline else refresh(settings, issue_day - DAY * DEFAULT_DAYS, issue_day + DAY, issued_at)
 
     update = fetch()
     if wait and not update.token_rejected and wait_for_drivers(settings, issued_at, issued_at + wait, offline, sleep):
@@ -103,21 +101,6 @@ def forecast(
         with _dispensable("enter the run in the track record"):
             enter_in_ledger(store, zone, run)
     return Outcome(run, publishing, update.token_rejected)
-
-
-@contextmanager
-def blaming_the_source(update: Update) -> Iterator[None]:
-    """A history that is not enough after a failed fetch is that failure's doing, which a retry may mend."""
-    try:
-        yield
-    except DamagedError:
-        raise
-    except EgfError as refusal:
-        if not update.problems:
-            raise
-        raise (InputError if update.token_rejected else TemporaryError)(
-            " ".join([*update.problems, str(refusal)])
-        ) from refusal
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from egf_batch.grid.errors import InputError
 from egf_batch.grid.tables import LEVEL_COLUMNS
 from egf_batch.history.archive import Index
 from egf_batch.models.lineup import load_models
-from egf_batch.models.versions import read_registry, starter_version
+from egf_batch.models.versions import read_registry, versions_by_id
 from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.published import published_run
 from egf_batch.pipelines.run import make_run
@@ -35,9 +35,7 @@ def replay(settings: Settings, day: date | None = None, prefix: str | None = Non
     store, zone = settings.store, settings.zone
     run = _run_at(settings, prefix) if prefix else published_run(settings, day)
     manifest = run.manifest
-    known = {
-        version.id: version for version in (*read_registry(store, zone).versions, starter_version(zone)) if version
-    }
+    known = versions_by_id(read_registry(store, zone), zone)
     if gone := sorted(set(manifest["model_versions"].values()) - set(known)):
         raise InputError(
             f"The run used model version {gone[0]}, which is not here. Use the release and store that had it."

@@ -7,7 +7,7 @@ import polars as pl
 from egf_batch import __version__
 from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.difficulty import present
-from egf_batch.grid.errors import InputError, UnknownNameError
+from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import SERIES
 from egf_batch.history.archive import read_index
 from egf_batch.models.versions import read_files, read_notes
@@ -15,7 +15,7 @@ from egf_batch.pipelines.backtest import Backtest
 from egf_batch.pipelines.export import load_history
 from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.profile import Profile
-from egf_batch.pipelines.service import Listed, list_versions
+from egf_batch.pipelines.service import find_version
 from egf_batch.report.backtest import backtest_page
 from egf_batch.report.page import Origin
 from egf_batch.report.profile import profile_page
@@ -65,18 +65,6 @@ def version_report(settings: Settings, version_id: str) -> str:
     seconds = read_notes(store, zone, version).get("training_seconds", {})
     origin = _origin(settings, weather=version.perfect_weather or settings.weather)
     return training_page(origin, version, notes, seconds, listed.serves, listed.decision)
-
-
-def find_version(settings: Settings, version_id: str) -> Listed:
-    """By its id, or `latest` for the newest, or `starter`."""
-    known = {listed.version.id: listed for listed in list_versions(settings)}
-    if not known:
-        raise InputError(f"{settings.zone.name} has no model version. Run `egf-batch train` first.")
-    oldest, newest = (list(known.values())[end] for end in (0, -1))
-    known |= {"latest": newest} | ({"starter": oldest} if oldest.version.starter else {})
-    if version_id not in known:
-        raise UnknownNameError("model version", version_id, known)
-    return known[version_id]
 
 
 def write_page(page: str, path: Path) -> None:

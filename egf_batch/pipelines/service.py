@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from egf_batch.grid.days import DAY, local_day
 from egf_batch.grid.errors import InputError, UnknownNameError
 from egf_batch.grid.series import SERIES, series_of
 from egf_batch.history.archive import read_index
 from egf_batch.history.view import MAX_LEAD_DAYS, View
+from egf_batch.models.base import finite_forecast
 from egf_batch.models.catalogue import FAMILIES
 from egf_batch.models.inputs import Inputs
 from egf_batch.models.lineup import in_service, open_version, succession
-from egf_batch.models.versions import Registry, Version, change_registry, read_registry, starter_version
+from egf_batch.models.versions import Registry, Version, change_registry, read_registry, versions_by_id
 from egf_batch.pipelines.issuing import EVENING, FILL_HISTORY, read_for, timeline_for
 from egf_batch.publishing.manifest import stamp
 from egf_batch.settings import Settings
@@ -35,21 +34,25 @@ def list_versions(settings: Settings) -> list[Listed]:
             tuple(name for name in version.models if in_service(registry, zone, name, experiments=False) == version),
             registry.decisions.get(version.id, {}),
         )
-        for version in (starter_version(zone), *registry.versions)
-        if version
+        for version in versions_by_id(registry, zone).values()
     ]
+
+
+def find_version(settings: Settings, version_id: str) -> Listed:
+    """By its id, or `latest` for the newest, or `starter`."""
+    known = {listed.version.id: listed for listed in list_versions(settings)}
+    if not known:
+        raise InputError(f"{settings.zone.name} has no model version. Run `egf-batch train` first.")
+    oldest, newest = (list(known.values())[end] for end in (0, -1))
+    known |= {"latest": newest} | ({"starter": oldest} if oldest.version.starter else {})
+    if version_id not in known:
+        raise UnknownNameError("model version", version_id, known)
+    return known[version_id]
 
 
 def promote(settings: Settings, version_id: str) -> Version:
     """Put a version into service whatever its scores, once its files have run."""
-    known = {listed.version.id: listed.version for listed in list_versions(settings)}
-    if not known:
-        raise InputError(f"{settings.zone.name} has no model version. Run `egf-batch train` first.")
-    if starter := starter_version(settings.zone):
-        known["starter"] = starter
-    if version_id not in known:
-        raise UnknownNameError("model version", version_id, known)
-    version = known[version_id]
+    version = find_version(settings, version_id).version
     if version.perfect_weather:
         raise InputError(
             f"Version {version.id} learned from weather as it turned out, so it would trust real forecasts too much. "
@@ -97,8 +100,7 @@ def check_version(settings: Settings, version: Version, view: View) -> None:
             raise InputError(f"Version {version.id} holds {name}, which this egf-batch does not know. Upgrade it.")
         predict = open_version(settings.store, settings.zone, version, name)
         try:
-            if not np.isfinite(predict(inputs)[inputs.reported]).all():
-                raise ValueError("its forecast holds values that are not finite")
+            finite_forecast(predict, inputs)
         except Exception as error:
             raise InputError(
                 f"{name} of version {version.id} does not run ({type(error).__name__}: {error}), so what is in service "

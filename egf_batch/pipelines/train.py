@@ -5,8 +5,6 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from importlib import import_module
-from types import ModuleType
 
 from egf_batch.cpus import one_blas_thread
 from egf_batch.grid.days import DAY, day_start, local_day
@@ -17,15 +15,15 @@ from egf_batch.models.base import Files
 from egf_batch.models.catalogue import DEFAULT_MODELS, FAMILIES, check_names, trained_among
 from egf_batch.models.versions import Registry, Version, change_registry, read_registry, write_files
 from egf_batch.pipelines.fetch import Update
-from egf_batch.pipelines.forecast import blaming_the_source
 from egf_batch.pipelines.issuing import EVENING, FILL_HISTORY
-from egf_batch.pipelines.refresh import refresh
+from egf_batch.pipelines.refresh import blaming_the_source, refresh
 from egf_batch.pipelines.service import check_version, put_in_service
 from egf_batch.pipelines.trial import judge
 from egf_batch.publishing.manifest import stamp
 from egf_batch.settings import Settings
 from egf_batch.store.documents import Document, unique_id
 from egf_batch.training.job import MAX_DAYS, Job, plan_job
+from egf_batch.training.trainers import trainer_of
 
 log = logging.getLogger(__name__)
 
@@ -110,16 +108,6 @@ def _without_trial(version: Version, registry: Registry) -> Document:
     if any(not other.perfect_weather for other in registry.versions):
         return {"accepted": False, "reason": "it is an experiment, made with --until or --models"}
     return {"accepted": True, "reason": "it is the store's first version"}
-
-
-def trainer_of(model: str) -> ModuleType:
-    try:
-        return import_module(f"egf_batch.training.{FAMILIES[model].trainer}")
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"Training {model} needs {error.name}, which is not installed. Install the `train` extra: "
-            "`pip install '.[train]'` in the project's folder, or use `make train`."
-        ) from error
 
 
 def prepare_job(settings: Settings, until: date, *, seed: int = 0, search: bool = False, effort: float = 1.0) -> Job:

@@ -1,8 +1,10 @@
 """What all sources share: the feed that a service offers, the ways it fails, and bounds on any input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 import polars as pl
 
@@ -50,6 +52,15 @@ def defined_by_publisher(column: str) -> bool:
     """Load, generation and their forecasts differ between publishers. Prices, flows and weather do not."""
     known = series_of(column.removesuffix("_consumption")) in (*SERIES, "energy_storage")
     return known or column.startswith(("tso_", "type_"))
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Say which file a fault of format is in."""
+    try:
+        yield
+    except FormatError as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
 
 
 def check_years(times: pl.Series) -> None:

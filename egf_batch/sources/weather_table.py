@@ -5,10 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
-from egf_batch.grid.errors import InputError
 from egf_batch.grid.tables import on_quarter_hours
 from egf_batch.grid.weather import PERFECT, weather_column
-from egf_batch.sources.base import FormatError
+from egf_batch.sources.base import FormatError, naming
 from egf_batch.sources.files.file import LINE, File
 from egf_batch.sources.files.numbers import numbers
 from egf_batch.sources.files.rows import named, on_grid, stated_clock
@@ -35,7 +34,7 @@ def as_intervals(stamped: pl.DataFrame) -> pl.DataFrame:
 
 def read_perfect_weather(path: Path) -> pl.DataFrame:
     """An hourly table under Open-Meteo's names, in m/s, W/m² and °C."""
-    try:
+    with naming(path):
         sheet = File(path).sheet(lambda header: "time" in header)
         names = {column: name for name, header in _HEADERS.items() if sheet and (column := sheet.find(header))}
         if not sheet or not names:
@@ -47,7 +46,5 @@ def read_perfect_weather(path: Path) -> pl.DataFrame:
         stamps = read_stamps(sheet.rows[time], sheet.rows[LINE])
         values = named(sheet, numbers(sheet, list(names)), names)
         table = on_grid(sheet, stamps, stated_clock(sheet, time, stamps), values).table
-    except FormatError as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
     intervals = as_intervals(table.filter(pl.col("time").dt.minute() == 0)).with_columns(out=0.0)
     return intervals.rename({name: weather_column(PERFECT, name) for name in intervals.drop("time").columns})

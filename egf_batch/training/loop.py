@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from egf_batch.cpus import usable_cpus
-from egf_batch.grid.tables import LEVELS
+from egf_batch.grid.tables import LEVELS, MEDIAN
 from egf_batch.progress import progress
 
 Curves = dict[str, list[float] | int]
@@ -38,6 +38,12 @@ class Task:
     loss: Callable[[nn.Module, Tensor, torch.Generator | None], Tensor]
     odds: Tensor  # [row]: how often each is drawn for fitting, zero for the others
     stopping_rows: Tensor
+
+
+def quantiles(median: Tensor, gaps: Tensor) -> Tensor:
+    """[..., level] that cannot cross, from the gaps between them."""
+    below, above = 0.6 * gaps[..., :MEDIAN].cumsum(dim=-1).flip(-1), 0.6 * gaps[..., MEDIAN:].cumsum(dim=-1)
+    return torch.cat([median - below, median, median + above], dim=-1)
 
 
 def pinball(quantiles: Tensor, outcome: Tensor) -> Tensor:

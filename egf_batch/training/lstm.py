@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import silu, softplus
 
 from egf_batch.grid.series import SERIES
-from egf_batch.grid.tables import LEVELS, MEDIAN
+from egf_batch.grid.tables import LEVELS
 from egf_batch.history.view import Floats
 from egf_batch.models.base import Files
 from egf_batch.models.features import COMPARISONS
@@ -14,7 +14,7 @@ from egf_batch.models.lstm import ANY_SERIES, GRAPH_FILE, NOTES_FILE
 from egf_batch.store.documents import to_json
 from egf_batch.training.export import Mean, to_onnx
 from egf_batch.training.job import Job
-from egf_batch.training.loop import Recipe, Task, dropped, fit_networks, pinball
+from egf_batch.training.loop import Recipe, Task, dropped, fit_networks, pinball, quantiles
 from egf_batch.training.occasions import SHARES
 from egf_batch.training.samples import Samples, samples_of
 
@@ -50,10 +50,7 @@ class Network(nn.Module):
         # The median leans towards the simple forecasts among the inputs, which carries over to levels never seen.
         growth = own[..., :COMPARISONS].clamp(-3, 3).exp()
         leaning = 0.1 * (output[..., len(LEVELS) :] * (growth - 1 / growth)).sum(dim=-1, keepdim=True)
-        median = output[..., MEDIAN : MEDIAN + 1] + leaning
-        below = 0.6 * softplus(output[..., :MEDIAN]).cumsum(dim=-1).flip(-1)
-        above = 0.6 * softplus(output[..., MEDIAN + 1 : len(LEVELS)]).cumsum(dim=-1)
-        return torch.cat([median - below, median, median + above], dim=-1)
+        return quantiles(output[..., :1] + leaning, softplus(output[..., 1 : len(LEVELS)]))
 
 
 def train(job: Job) -> Files:

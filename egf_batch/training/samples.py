@@ -13,10 +13,9 @@ from egf_batch.models.kernels import Kernels
 from egf_batch.store.documents import Document
 from egf_batch.training.job import Job
 from egf_batch.training.kernels import learn_kernels
-from egf_batch.training.occasions import SHARES, occasions
+from egf_batch.training.occasions import DOUBLING_DAYS, SHARES, occasions
 
 KINDS = tuple(SHARES)
-_DOUBLING_DAYS = 4 * 365
 _MIN_WEATHER_OCCASIONS = 60
 
 
@@ -39,7 +38,7 @@ class Samples:
 
     @property
     def recency(self) -> Floats:
-        return 0.5 ** (self.days_to_stopping / _DOUBLING_DAYS)
+        return 0.5 ** (self.days_to_stopping / DOUBLING_DAYS)
 
 
 _collected: WeakKeyDictionary[Job, Samples] = WeakKeyDictionary()

@@ -4,23 +4,23 @@ import hashlib
 import shutil
 import sys
 from datetime import date
-from importlib import import_module
 
 import polars as pl
 
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.zones import find_zone
-from egf_batch.models.catalogue import DEFAULT_MODELS, FAMILIES, trained_among
+from egf_batch.models.catalogue import DEFAULT_MODELS, trained_among
 from egf_batch.models.versions import STARTER_FOLDER, Registry, Version, change_registry, write_files
 from egf_batch.store.folder import FolderStore
 from egf_batch.training.job import plan_job
+from egf_batch.training.trainers import trainer_of
 
 
 def build_starter(table: pl.DataFrame) -> Version:
     zone, store = find_zone("DE-LU"), FolderStore(STARTER_FOLDER)
     job = plan_job(table, zone, date.max - 2 * DAY, seed=0, search=False, effort=1)
     names = trained_among(DEFAULT_MODELS)
-    files = {name: import_module(f"egf_batch.training.{FAMILIES[name].trainer}").train(job) for name in names}
+    files = {name: trainer_of(name).train(job) for name in names}
     # Runs name the version that made them, so other weights need another id.
     digest = hashlib.sha256(b"".join(data for held in files.values() for data in held.values())).hexdigest()[:8]
     made = day_start(job.until, zone).isoformat()

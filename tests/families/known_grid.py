@@ -14,9 +14,9 @@ from egf_batch.history.view import Timeline
 from egf_batch.models.catalogue import FAMILIES
 from egf_batch.models.inputs import Inputs
 from egf_batch.models.lineup import open_predictor
-from egf_batch.pipelines.train import trainer_of
 from egf_batch.sources.simulated import simulate
 from egf_batch.training.job import plan_job
+from egf_batch.training.trainers import trainer_of
 
 ZONE = find_zone("SIMULATED")
 FIRST, UNTIL, LAST = date(2023, 6, 1), date(2023, 10, 1), date(2023, 11, 10)

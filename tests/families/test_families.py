@@ -19,8 +19,9 @@ from egf_batch.models.families.encoding import with_drivers
 from egf_batch.models.families.window import Window
 from egf_batch.models.inputs import Inputs
 from egf_batch.models.lineup import open_predictor
-from egf_batch.pipelines.train import store_version, trainer_of
+from egf_batch.pipelines.train import store_version
 from egf_batch.settings import load_settings
+from egf_batch.training.trainers import trainer_of
 from tests.families.known_grid import (
     EVENING,
     ISSUE_DAYS,
@@ -134,9 +135,9 @@ def test_files_are_of_open_formats_and_no_two_models_share_a_name():
     assert {file.rsplit(".")[-1] for file in names} == {"json", "onnx", "parquet"}
 
 
-def test_a_model_of_a_release_with_other_inputs_is_refused():
-    notes = json.loads(files_of("var")["var.json"]) | {"inputs_version": 0}
-    with pytest.raises(InputError, match="train --models var"):
+def test_a_model_of_a_newer_release_with_other_inputs_is_refused():
+    notes = json.loads(files_of("var")["var.json"]) | {"inputs_version": 2}
+    with pytest.raises(InputError, match="Upgrade"):
         open_predictor("var", {"var.json": json.dumps(notes).encode()})
 
 

@@ -19,12 +19,13 @@ from egf_batch.grid.days import DAY, at_local
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.archive import write_history
-from egf_batch.pipelines.train import store_version, trainer_of
+from egf_batch.pipelines.train import store_version
 from egf_batch.publishing.runs import read_run
 from egf_batch.settings import Settings
 from egf_batch.sources.simulated import simulate
 from egf_batch.store.documents import parquet_note, read_json
 from egf_batch.training.job import plan_job
+from egf_batch.training.trainers import trainer_of
 
 ROOT = Path(__file__).parents[2]
 COMMAND = (sys.executable, "-c", "from egf_batch.cli.main import main; main()")

@@ -3,10 +3,9 @@
 import json
 from typing import Any
 
-from egf_batch.grid.errors import InputError
-from egf_batch.models.base import Files
+from egf_batch.models.base import Files, check_inputs_version
 
-# Stored models are bound to the inputs that this package builds: raise this whenever they change.
+# Like `FEATURES_VERSION`, for the inputs that this package builds.
 INPUTS_VERSION = 1
 
 
@@ -18,9 +17,5 @@ def file_ending(files: Files, suffix: str) -> bytes:
 
 def notes_of(files: Files) -> dict[str, Any]:
     notes: dict[str, Any] = json.loads(file_ending(files, ".json"))
-    if notes["inputs_version"] != INPUTS_VERSION:
-        raise InputError(
-            f"This {notes['model']} was trained by a release that built other inputs. "
-            f"Run `egf-batch train --models {notes['model']}` again."
-        )
+    check_inputs_version(notes["inputs_version"], INPUTS_VERSION)
     return notes

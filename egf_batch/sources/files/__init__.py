@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import Zone
-from egf_batch.sources.base import FormatError
+from egf_batch.sources.base import FormatError, naming
 from egf_batch.sources.files import entsoe_tables, service_answers, smard_tables, wide
 from egf_batch.sources.files.file import File, Parsed
 
@@ -23,7 +22,7 @@ READERS: dict[str, Callable[[File, Zone], Parsed | None]] = {
 
 def read_file(path: Path, zone: Zone) -> tuple[str, Parsed]:
     """The name of a file's format, and what the file says about this zone."""
-    try:
+    with naming(path):
         file = File(path)
         for name, reader in READERS.items():
             if parsed := reader(file, zone):
@@ -34,5 +33,3 @@ def read_file(path: Path, zone: Zone) -> tuple[str, Parsed]:
             f"its header is of no known format ({', '.join(READERS)}). A table of your own needs a column `time` and "
             "one for each series, such as `load` or `solar`."
         )
-    except FormatError as error:
-        raise InputError(f"Cannot read {path}: {error}") from None

@@ -4,16 +4,16 @@ import math
 import re
 from pathlib import Path
 
-from egf_batch.grid.errors import InputError, UnknownNameError
+from egf_batch.grid.errors import UnknownNameError
 from egf_batch.grid.series import GENERATION
-from egf_batch.sources.base import FormatError
+from egf_batch.sources.base import FormatError, naming
 from egf_batch.sources.files.file import LINE, File, tidy
 from egf_batch.sources.files.numbers import numbers
 
 
 def read_series_table(path: Path, column: str) -> dict[str, float]:
     """The numbers under `column`, by the names under `series`."""
-    try:
+    with naming(path):
         sheet = File(path).sheet(lambda header: {"series", column} <= set(header))
         if not sheet or sheet.rows.is_empty():
             raise FormatError(f"it needs the columns `series` and `{column}`, and at least one row.")
@@ -27,6 +27,4 @@ def read_series_table(path: Path, column: str) -> dict[str, float]:
             if name in table or value is None or not math.isfinite(value):
                 raise FormatError(f"line {line}: {name} needs exactly one number. Mend it.")
             table[name] = value
-    except FormatError as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
     return table

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import silu, softplus
 
 from egf_batch.grid.series import SERIES
-from egf_batch.grid.tables import LEVELS, MEDIAN
+from egf_batch.grid.tables import LEVELS
 from egf_batch.models.families.encoding import COMPARISONS, DOUBT
 
 State = tuple[Tensor, Tensor]
@@ -39,12 +39,6 @@ class Head(nn.Module):
         output, doubt = self.linear(hidden), own[..., DOUBT, None].exp()
         leaning = (output[..., 1 : 1 + COMPARISONS] * own[..., :COMPARISONS]).sum(dim=-1, keepdim=True)
         return (output[..., :1] + 0.3 * leaning) * doubt, softplus(output[..., 1 + COMPARISONS :]) * doubt
-
-
-def quantiles(median: Tensor, gaps: Tensor) -> Tensor:
-    """[..., level] that cannot cross, from the gaps between them."""
-    below, above = 0.6 * gaps[..., :MEDIAN].cumsum(dim=-1).flip(-1), 0.6 * gaps[..., MEDIAN:].cumsum(dim=-1)
-    return torch.cat([median - below, median, median + above], dim=-1)
 
 
 def squashed(values: Tensor) -> Tensor:

@@ -18,10 +18,9 @@ from egf_batch.models.arrays import by_hour
 from egf_batch.models.families.encoding import CONTEXT_HOURS, Encoding
 from egf_batch.models.families.window import Window
 from egf_batch.training.job import Job
-from egf_batch.training.occasions import SHARES, occasions
+from egf_batch.training.occasions import DOUBLING_DAYS, SHARES, occasions
 
 _MORE = "Run `egf-batch fetch --from DATE` or `egf-batch import FILE` for more, or choose another --until."
-_DOUBLING_DAYS = 4 * 365  # recent days are drawn more often
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Lessons:
     def split(self, lessons: Tensor, weights: Tensor, border: date, reach_days: int = 0) -> tuple[Tensor, Tensor]:
         """For samples of these lessons: the odds of those that end before `border`, and the rows of those after it."""
         day, kind, odds = self.day[lessons], self.kind[lessons], torch.zeros(len(lessons))
-        draws = weights * (day + reach_days < border.toordinal()) * 0.5 ** ((border.toordinal() - day) / _DOUBLING_DAYS)
+        draws = weights * (day + reach_days < border.toordinal()) * 0.5 ** ((border.toordinal() - day) / DOUBLING_DAYS)
         for place, share in enumerate(SHARES.values()):
             odds[kind == place] = share * draws[kind == place] / draws[kind == place].sum().clamp(min=1e-9)
         later = torch.where(day >= border.toordinal())[0]

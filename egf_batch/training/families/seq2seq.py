@@ -5,8 +5,9 @@ from torch import Tensor, nn
 
 from egf_batch.models.base import Files
 from egf_batch.training.families.driven import Direct, train_direct
-from egf_batch.training.families.layers import Head, encoded, lstm_step, quantiles, squashed
+from egf_batch.training.families.layers import Head, encoded, lstm_step, squashed
 from egf_batch.training.job import Job
+from egf_batch.training.loop import quantiles
 
 _WIDTH = 48
 

@@ -6,8 +6,9 @@ from torch import Tensor, nn
 from egf_batch.models.base import Files
 from egf_batch.models.families.encoding import CONTEXT_HOURS
 from egf_batch.training.families.driven import Direct, train_direct
-from egf_batch.training.families.layers import Head, quantiles
+from egf_batch.training.families.layers import Head
 from egf_batch.training.job import Job
+from egf_batch.training.loop import quantiles
 
 _WIDTH = 32
 _HEADS = 2
