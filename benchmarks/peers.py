@@ -10,7 +10,7 @@ from egf_batch.grid.calendar import holiday_share
 from egf_batch.grid.days import DAY, SLOTS, days_from
 from egf_batch.grid.series import DRIVERS, SERIES
 from egf_batch.grid.zones import Zone
-from egf_batch.history.clock import clock_table
+from egf_batch.history.clock import clock_of
 from egf_batch.history.view import TODAY, Floats, Timeline
 from egf_batch.models.arrays import first_known, interpolated, latest_known, mean_of_known
 from egf_batch.models.drivers import FORECAST_SERIES, PRICE, residual_load
@@ -143,13 +143,11 @@ def chronos_forecasts(table: pl.DataFrame, zone: Zone, days: Sequence[date], clo
 
 def _long(model: str, inputs: Inputs, columns: dict[str, Floats]) -> pl.DataFrame:
     """Under the same limits as our own forecasts: not negative, no sun at night, no closed plant."""
-    clock = clock_table(inputs.view.zone, inputs.view.days[TODAY + 1], 1)
-    limited = {
-        name: np.clip(values, 0, ceilings_mw(inputs)[:, 0])[:, clock["slot"]] for name, values in columns.items()
-    }
+    clock = clock_of(inputs.view.zone, inputs.view.days[TODAY + 1], 1)
+    limited = {name: np.clip(values, 0, ceilings_mw(inputs)[:, 0])[:, clock.slot] for name, values in columns.items()}
     return pl.concat(
-        clock.select("time", model=pl.lit(model), series=pl.lit(SERIES[row]), lead_days=pl.lit(1)).with_columns(
-            pl.Series(name, values[row], pl.Float64) for name, values in limited.items()
-        )
+        clock.time.to_frame()
+        .select("time", model=pl.lit(model), series=pl.lit(SERIES[row]), lead_days=pl.lit(1))
+        .with_columns(pl.Series(name, values[row], pl.Float64) for name, values in limited.items())
         for row in np.flatnonzero(inputs.reported)
     )

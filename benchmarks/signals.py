@@ -150,7 +150,7 @@ def _read_off(study: Study, table: pl.DataFrame, days: list[date]) -> Floats:
     models = load_models(store, ZONE, ["ensemble"], dict.fromkeys(version.models, version), days[0] - DAY, 3)
     timeline = timeline_for(table, ZONE, days[0] - DAY, days[-1])
     forecaster = Forecaster(timeline, models, 1, SIGNALS)
-    issued = (forecaster.issue(timeline.on(day - DAY, time(18, 30)), ["ensemble"]) for day in days)
+    issued = (forecaster.issue([timeline.on(day - DAY, time(18, 30))], ["ensemble"])[0] for day in days)
     return np.stack([event_probabilities(f, f.quantiles["ensemble"][..., MEDIAN], Thresholds())[:, 0] for f in issued])
 
 

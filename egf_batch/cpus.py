@@ -1,10 +1,15 @@
-"""How many CPUs this process may really use."""
+"""How many CPUs this process may really use, and using them."""
 
 import math
 import os
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def usable_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
@@ -18,6 +23,30 @@ def usable_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
         if quota > 0:
             return min(cores, math.ceil(quota / period))
     return cores
+
+
+def numpy_threads() -> int:
+    """About half of a model's work on a view holds Python's lock, so a third thread would only wait for it."""
+    return min(usable_cpus(), 2)
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """Like `map`, with a few items worked on ahead. The first failure drops those that have not begun."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pool, begun = ThreadPoolExecutor(threads), deque[Future[R]]()
+    try:
+        for item in items:
+            begun.append(pool.submit(work, item))
+            if len(begun) > 4 * threads:
+                yield begun.popleft().result()
+        while begun:
+            yield begun.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 
+from egf_batch.cpus import numpy_threads
 from egf_batch.grid.days import local_day, utc_now
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import Zone, find_zone
@@ -39,6 +40,11 @@ class Settings:
     merit_order: Path | None = None
     thresholds: Thresholds = Thresholds()
     processes: int = 1  # of this job, here and on other machines; they share one limit of requests
+
+    @property
+    def threads(self) -> int:
+        """For the models. A job of several processes already keeps the cores busy."""
+        return numpy_threads() if self.processes == 1 else 1
 
     def today(self) -> date:
         return local_day(self.now(), self.zone)

@@ -1,5 +1,7 @@
 """The `egf-batch` command. Command modules import only click until they run, so `--help` is quick."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -52,3 +54,6 @@ def main(log_format: str | None) -> None:
     os.environ.setdefault("POLARS_MAX_THREADS", str(usable_cpus()))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning would use up a shared or limited CPU
+    # Looking for cycles among the libraries' objects, as they load and again at the exit, is a tenth of a daily run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -95,9 +95,8 @@ def series_profile(table: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
-def share_tested(table: pl.DataFrame, zone: Zone, days: Collection[date]) -> ShareTested:
-    """These local days against a whole history: by measured time, and by the events of all series."""
-    hourly = hourly_series(table)
+def share_tested(hourly: pl.DataFrame, zone: Zone, days: Collection[date]) -> ShareTested:
+    """These local days against the `hourly_series` of a whole history: by measured time, and by all events."""
     names = hourly.columns[1:]
     tested = hourly["time"].dt.convert_time_zone(zone.timezone).dt.date().is_in(list(days)).to_numpy()
     measured = hourly.select(pl.any_horizontal(pl.col(names).is_not_null())).to_series().to_numpy()

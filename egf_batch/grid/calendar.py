@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import date
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 
 import holidays
 
@@ -38,6 +38,7 @@ def _regional_shares(country: str, year: int) -> Counter[date]:
     return shares
 
 
+@lru_cache(maxsize=4096)
 def day_type(day: date, zone: Zone) -> DayType:
     if day.weekday() == 6:
         return DayType.SUNDAY

@@ -1,6 +1,7 @@
 """Real quarter hours on the face of the local clock, which is how models see a day."""
 
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,22 +14,27 @@ from egf_batch.grid.zones import Zone
 PLACES = SLOTS + 4
 
 
-def clock_table(zone: Zone, first: date, days: int) -> pl.DataFrame:
-    """One row per real quarter hour: `time`, `date` (local), `day` (from `first`), `slot` (0-95) and `place`."""
+class Clock(NamedTuple):
+    """Each field has one entry per real quarter hour."""
+
+    time: pl.Series
+    day: NDArray[np.int64]  # counted from the first
+    slot: NDArray[np.int64]
+    place: NDArray[np.int64]
+
+
+def clock_of(zone: Zone, first: date, days: int) -> Clock:
     start, end = day_start(first, zone), day_start(first + DAY * days, zone)
-    local = pl.col("time").dt.convert_time_zone(zone.timezone)
-    first_pass = pl.struct("day", "slot").is_first_distinct()
-    return (
-        pl.datetime_range(start, end, STEP, closed="left", eager=True)
-        .to_frame("time")
-        .with_columns(date=local.dt.date(), slot=local.dt.hour().cast(pl.Int64) * 4 + local.dt.minute() // 15)
-        .with_columns(day=(pl.col("date") - first).dt.total_days())
-        .with_columns(place=pl.when(first_pass).then("slot").otherwise(SLOTS + pl.col("slot") % 4))
-    )
+    time = pl.datetime_range(start, end, STEP, closed="left", eager=True).alias("time")
+    face = time.dt.convert_time_zone(zone.timezone).dt.replace_time_zone(None).to_numpy()
+    steps = (face - np.datetime64(first)) // np.timedelta64(STEP)
+    day, slot = np.divmod(steps, SLOTS)
+    first_pass = np.diff(np.maximum.accumulate(steps), prepend=-1) > 0
+    return Clock(time, day, slot, np.where(first_pass, slot, SLOTS + slot % 4))
 
 
-def row_of_place(clock: pl.DataFrame, days: int) -> NDArray[np.int64]:
-    """[day, place]: the row of the clock table, or -1 where the day has no such quarter hour."""
+def row_of_place(clock: Clock, days: int) -> NDArray[np.int64]:
+    """[day, place]: the entry of the clock, or -1 where the day has no such quarter hour."""
     rows = np.full((days, PLACES), -1)
-    rows[clock["day"].to_numpy(), clock["place"].to_numpy()] = np.arange(len(clock))
+    rows[clock.day, clock.place] = np.arange(len(clock.time))
     return rows

@@ -60,15 +60,14 @@ def lacking(coverage: Coverage, names: Iterable[str], wanted: Days) -> list[Days
 def coverage_of(table: pl.DataFrame, zone: Zone) -> Coverage:
     """The days that an imported table covers. One that it only begins or ends in does not count."""
     local = table["time"].dt.convert_time_zone(zone.timezone)
+    edges = table.with_columns(day=local.dt.date(), hour=local.dt.hour()).filter(pl.col("hour").is_in([0, 23]))
     found = []
-    for column in table.drop("time"):
-        name = series_of(column.name)
+    for column in table.drop("time").columns:
+        name = series_of(column)
         if name not in (*SERIES, *DRIVERS):
             continue
-        times = local.filter(column.is_not_null())
-        begun = set(times.filter(times.dt.hour() == 0).dt.date().unique())
-        ended = set(times.filter(times.dt.hour() == 23).dt.date().unique())
-        periods = joined(((day, day) for day in begun & ended), _LONGEST_GAP + DAY)
+        days = edges.filter(pl.col(column).is_not_null()).group_by("day").agg(pl.col("hour").n_unique()).filter(hour=2)
+        periods = joined(((day, day) for day in days["day"]), _LONGEST_GAP + DAY)
         found.append((name, periods))
     # A table of the whole mix lists every type that the zone has, so the types it lacks are covered too.
     whole_mix = len({name for name, _ in found if name in GENERATION and name not in WIND_AND_SOLAR}) >= 2

@@ -23,8 +23,10 @@ def merge(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
 
     The result has one form for one content: rows by time, columns by name, none of either empty.
     """
-    both = pl.concat([old, new], how="diagonal")
-    merged = both.group_by("time").agg(pl.all().drop_nulls().last()).sort("time")
+    merged = pl.concat([old, new], how="diagonal")
+    # Most tables bring each time once and in order, and grouping them would take several times their memory.
+    if not (merged["time"].to_physical().diff() > 0).all():
+        merged = merged.group_by("time").agg(pl.all().drop_nulls().last()).sort("time")
     for series, parts in PARTS.items():
         held = [part for part in parts if part in merged.columns]
         if held and series in new.columns:

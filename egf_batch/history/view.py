@@ -15,7 +15,7 @@ from egf_batch.grid.weather import PERFECT, vintage_of, weather_column
 from egf_batch.grid.weather import VARIABLES as WEATHER
 from egf_batch.grid.zones import Zone
 from egf_batch.history import quality
-from egf_batch.history.clock import clock_table, row_of_place
+from egf_batch.history.clock import clock_of, row_of_place
 from egf_batch.history.weather import Vintages
 
 Floats = NDArray[np.floating[Any]]
@@ -148,8 +148,8 @@ class Timeline:
         start, end = period_needed(zone, first_issue, last_issue)
         self._first_day = local_day(start, zone)
         days = (local_day(end, zone) - self._first_day).days
-        clock = clock_table(zone, self._first_day, days)
-        wide = clock.select("time").join(table, on="time", how="left", maintain_order="left")
+        clock = clock_of(zone, self._first_day, days)
+        wide = clock.time.to_frame().join(table, on="time", how="left", maintain_order="left")
         values = wide.select(
             pl.col(name) if name in wide.columns else pl.lit(None, pl.Float64).alias(name) for name in _STORED
         ).to_numpy()

@@ -58,8 +58,8 @@ def moving_mean(values: Floats, before: int, after: int) -> Floats:
     return mean
 
 
-def ridge(design: Floats, targets: Floats, weights: Floats, penalty: float) -> Floats:
-    """Weighted ridge regression of each target [target, row] on one design [row, term], at every row.
+def ridge(terms: Floats, targets: Floats, weights: Floats, penalty: float) -> Floats:
+    """Weighted ridge regression of each target [target, row] on the same terms [term, row], at every row.
 
     Rows where a target is NaN are left out of its fit, so the future is predicted by leaving it NaN.
     """
@@ -69,13 +69,11 @@ def ridge(design: Floats, targets: Floats, weights: Floats, penalty: float) -> F
         groups.setdefault(pattern.tobytes(), []).append(target)
     fitted = np.full(targets.shape, np.nan, np.float32)
     for members in groups.values():  # nearly always one, since series have their holes together
-        rows = np.flatnonzero(known[members[0]])
-        if len(rows):
-            weight = weights[rows].astype(np.float64)
-            x, y = design[rows].astype(np.float64), targets[members][:, rows].astype(np.float64)
-            x_mean, y_mean = weight @ x / weight.sum(), y @ weight / weight.sum()
-            root = np.sqrt(weight)[:, None]
-            x = (x - x_mean) * root
-            slopes = np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T @ ((y.T - y_mean) * root))
-            fitted[members] = (design @ slopes + (y_mean - x_mean @ slopes)).T
+        weight = np.where(known[members[0]], weights, np.float32(0))
+        if total := weight.sum():
+            y = np.where(known[members[0]], targets[members], 0)
+            x, y_mean = terms - (terms @ weight / total)[:, None], (y @ weight / total)[:, None]
+            weighted = x * weight
+            slopes = np.linalg.solve(weighted @ x.T + penalty * np.eye(len(x)), weighted @ (y - y_mean).T)
+            fitted[members] = slopes.T.astype(np.float32) @ x + y_mean
     return fitted

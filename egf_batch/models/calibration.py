@@ -15,8 +15,9 @@ from egf_batch.models.arrays import first_known, moving_mean
 STRIDE = 3
 
 _LEVELS = np.array(LEVELS, np.float32)
-# Errors before any is seen, in widths from the median to the 10 % or 90 % level: a little wider than claimed.
-_PRIOR = 1.1 * np.array([-1.36, -1, -0.5, 0, 0.5, 1, 1.36], np.float32)
+# The quantiles of a usual error, in widths from the median to the 10 % or 90 % level.
+_USUAL_SHAPE = np.array([-1.36, -1, -0.5, 0, 0.5, 1, 1.36], np.float32)
+_PRIOR = 1.1 * _USUAL_SHAPE  # before any error is seen: a little wider than claimed
 _PRIOR_DAYS = 2
 _HALF_LIFE_DAYS = 21  # counted in replayed days
 _SAMPLES_PER_DAY = 3  # how many independent errors a day is worth
@@ -38,14 +39,13 @@ def calibrate(
     errors = first_known(errors, 0)
     if widths is None or past_widths is None:
         # With no word from the model, its errors by time of day are its widths.
-        overall = _shrunk_mean(np.abs(errors), weights, (0, 3), usual[:, None, None], 0.01)
+        overall = _shrunk_mean(np.abs(errors), weights, usual[:, None, None], 0.01)
         by_time = _WIDTH_PER_MEAN_ERROR * _by_time_of_day(np.abs(errors), weights, overall, 0.5) + 1e-3
         scores: Floats = errors / by_time
         widths = np.stack([_on_all_slots(by_time)] * 2)
     else:
         scores = first_known(errors / np.where(errors < 0, past_widths[:, 0], past_widths[:, 1]), 0)
-        sizes = np.minimum(np.abs(scores), 3)
-        overall = _shrunk_mean(sizes, weights, (0, 3), np.float32(0.6), 1)
+        sizes, overall = _sizes(scores, weights)
         by_time = _by_time_of_day(sizes, weights, overall, _TIME_OF_DAY_PRIOR_DAYS) / overall
         scores = scores / by_time
         widths = widths * _on_all_slots(by_time)
@@ -55,11 +55,16 @@ def calibrate(
     return median[..., None] + offsets
 
 
-def _shrunk_mean(
-    values: Floats, weights: Floats, axes: tuple[int, ...], prior: Floats | np.float32, prior_weight: float
-) -> Floats:
-    total = (values * weights).sum(axis=axes)[..., None] + prior * prior_weight
-    return np.asarray(total / (weights.sum(axis=axes)[..., None] + prior_weight))
+def _sizes(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each score's size, capped so that one wild day counts little, and their mean."""
+    sizes = np.minimum(np.abs(scores), 5 * _shrunk_mean(np.abs(scores), weights, np.float32(0.6), 1))
+    return sizes, _shrunk_mean(sizes, weights, np.float32(0.6), 1)
+
+
+def _shrunk_mean(values: Floats, weights: Floats, prior: Floats | np.float32, prior_weight: float) -> Floats:
+    """[series, lead, 1]"""
+    total = (values * weights).sum(axis=(0, 3))[..., None] + prior * prior_weight
+    return np.asarray(total / (weights.sum(axis=(0, 3))[..., None] + prior_weight))
 
 
 def _by_time_of_day(values: Floats, weights: Floats, overall: Floats, prior_days: float) -> Floats:
@@ -74,6 +79,7 @@ def _on_all_slots(sampled: Floats) -> Floats:
 def _score_quantiles(scores: Floats, weights: Floats) -> Floats:
     """[series, lead, level]: weighted quantiles, in order and with the median held at zero."""
     days = (weights > 0).any(axis=3).sum(axis=0, dtype=np.float32)[..., None]
+    by_size = _USUAL_SHAPE * _WIDTH_PER_MEAN_ERROR * _sizes(scores, weights)[1]
     shape = (*scores.shape[1:3], len(scores) * SLOTS // STRIDE)
     scores, weights = (np.moveaxis(part, 0, 2).reshape(shape) for part in (scores, weights))
     order = np.argsort(scores, axis=-1)
@@ -84,7 +90,8 @@ def _score_quantiles(scores: Floats, weights: Floats) -> Floats:
     levels = np.clip(0.5 + (_LEVELS - 0.5) * (1 + 2 / (samples + 1)), 0.005, 0.995)
     ranks = (cumulative[:, :, None] < (levels * cumulative[..., -1:])[..., None]).sum(axis=-1)
     seen = np.take_along_axis(scores, np.take_along_axis(order, ranks, -1), -1)
-    factors = (days * seen + _PRIOR_DAYS * _PRIOR) / (days + _PRIOR_DAYS)
+    # A few weeks tell the size of the errors much better than their tails, so the usual shape has half the say.
+    factors = (days * (seen + by_size) / 2 + _PRIOR_DAYS * _PRIOR) / (days + _PRIOR_DAYS)
     # A model that has lately been off to one side keeps its median, so its band still has to reach the other side.
     factors[..., :MEDIAN] = np.minimum(factors[..., :MEDIAN], 0.1 * _PRIOR[:MEDIAN])
     factors[..., MEDIAN:] = np.maximum(factors[..., MEDIAN:], 0.1 * _PRIOR[MEDIAN:])

@@ -81,7 +81,7 @@ def _wind_estimate(wind: Floats) -> Floats:
 
 def _price_estimate(drivers: Floats) -> Floats:
     hourly = by_hour(drivers).reshape(len(DRIVERS), -1)
-    terms = np.stack([residual_load(hourly), hourly[LOAD], hourly[SOLAR]], axis=1)
-    design = terms / (terms[: 24 * TODAY, 0].std() + 1)
+    terms = np.stack([residual_load(hourly), hourly[LOAD], hourly[SOLAR]])
+    design = terms / (terms[0, : 24 * TODAY].std() + 1)
     fitted = ridge(design, hourly[PRICE, None], recency(drivers.shape[1], 7), penalty=3)
     return np.repeat(fitted, 4).reshape(drivers.shape[1:])

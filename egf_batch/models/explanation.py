@@ -19,15 +19,17 @@ _GROUPS = {
 }
 
 
-def explain(view: View, measured: Floats, median: Floats, median_of: Callable[[View], Floats]) -> dict[str, Floats]:
+def explain(
+    view: View, measured: Floats, median: Floats, medians_of: Callable[[list[View]], list[Floats]]
+) -> dict[str, Floats]:
     """Daily means [name]: first a usual day, then what each group adds, so that all add up to tomorrow's forecast.
 
-    `measured` is [name, day, slot]; `median` and `median_of` give [name, slot].
+    `measured` is [name, day, slot]; `median` and each of `medians_of` are [name, slot].
     """
     known = np.asarray(np.isfinite(view.places[:, TODAY + 1]).any(axis=1))
     groups = [group for group, names in _GROUPS.items() if any(known[COLUMNS.index(name)] for name in names)]
-    steps = {"usual day": mean_of_known(measured[:, TODAY - USUAL_DAYS : TODAY], axis=(1, 2))}
-    for given, group in enumerate(["calendar and recent days", *groups]):
-        hidden = frozenset(name for later in groups[given:] for name in _GROUPS[later])
-        steps[group] = (median_of(view.lacking(Shortfall(hidden))) if hidden else median).mean(axis=-1)
-    return dict(zip(steps, np.diff(list(steps.values()), axis=0, prepend=0), strict=True))
+    hidden = (frozenset(name for later in groups[given:] for name in _GROUPS[later]) for given in range(len(groups)))
+    medians = [*medians_of([view.lacking(Shortfall(names)) for names in hidden]), median]
+    usual = mean_of_known(measured[:, TODAY - USUAL_DAYS : TODAY], axis=(1, 2))
+    steps = np.diff([usual, *(each.mean(axis=-1) for each in medians)], axis=0, prepend=0)
+    return dict(zip(["usual day", "calendar and recent days", *groups], steps, strict=True))

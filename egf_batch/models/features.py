@@ -23,7 +23,7 @@ from egf_batch.models.drivers import FORECAST_SERIES, LOAD, OFFSHORE, ONSHORE, P
 from egf_batch.models.inputs import Inputs
 from egf_batch.models.kernels import GROUPS, Kernels, fit_processes
 from egf_batch.models.profiles import latest_profile, type_profiles
-from egf_batch.models.terms import price_rank, standardised
+from egf_batch.models.terms import standardised
 
 # Stored models are bound to their inputs. A change needs a new number, and the old inputs kept for the old one.
 FEATURES_VERSION = 1
@@ -138,14 +138,13 @@ def _regressions(inputs: Inputs) -> Floats:
     days, (price, grid, calendar) = len(inputs.view.days), inputs.term_groups
     measured, operator = inputs.hourly.reshape(len(SERIES), -1), inputs.operator_mw
     fits = [
-        ridge(inputs.terms.T, measured - operator, recency(days, life), penalty)
-        for life, penalty in ((10, 10), (2.5, 5))
+        ridge(inputs.terms, measured - operator, recency(days, life), penalty) for life, penalty in ((10, 10), (2.5, 5))
     ]
     if inputs.published[PRICE, TODAY + 1] and not inputs.published[ONSHORE, TODAY + 1]:
         # Without a wind forecast, the price is the best sign of the wind itself.
-        fits.append(ridge(np.concatenate([price, grid[:1], calendar]).T, measured, recency(days, 14), 10) - operator)
+        fits.append(ridge(np.concatenate([price, grid[:1], calendar]), measured, recency(days, 14), 10) - operator)
     else:
-        fits.append(ridge(np.concatenate([grid, calendar]).T, measured - operator, recency(days, 10), 10))
+        fits.append(ridge(np.concatenate([grid, calendar]), measured - operator, recency(days, 10), 10))
     return np.asarray(np.stack(fits) + operator).reshape(len(fits), *inputs.hourly.shape)
 
 
@@ -179,7 +178,7 @@ def _bounds(measured: Floats) -> list[Floats]:
 def _drivers(inputs: Inputs, total_mw: float) -> Floats:
     ahead, hourly = inputs.ahead, inputs.hourly_drivers
     flat = hourly.reshape(len(hourly), -1)
-    scaled = np.concatenate([standardised(flat), [standardised(residual_load(flat)), price_rank(flat[PRICE]) * 1.7]])
+    scaled = np.concatenate([standardised(flat), [standardised(residual_load(flat)), inputs.price_rank * 1.7]])
     scaled[PRICE] = np.arcsinh(scaled[PRICE])
     scaled = scaled.reshape(-1, *hourly.shape[1:])
     shape = scaled[:, ahead].shape
@@ -233,7 +232,7 @@ def _balance(inputs: Inputs, anchor: Floats, total_mw: float) -> Floats:
     usual = [latest_profile(gap[None]), mean_of_known(gap[-15:], axis=0, keepdims=True)]
     level = price[1, None].copy()
     level[:, 24 * ahead.start :] = np.nan
-    expected = ridge(np.concatenate([grid, calendar]).T, level, recency(len(inputs.view.days), 7), 10)[0]
+    expected = ridge(np.concatenate([grid, calendar]), level, recency(len(inputs.view.days), 7), 10)[0]
     surprise = (price[1] - expected).reshape(-1, 24)[ahead]
     negative = (inputs.hourly_drivers[PRICE].ravel() < 0).astype(np.float32)
     spell = (negative * moving_mean(negative, 4, 4)).reshape(-1, 24)[ahead]

@@ -6,13 +6,14 @@ first day, and intervals widen by what a missing input has really cost.
 """
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Protocol
 
 import numpy as np
 
+from egf_batch.cpus import in_threads
 from egf_batch.grid.days import DAY, SLOTS, at_local
 from egf_batch.grid.series import SERIES
 from egf_batch.grid.tables import LEVELS, MEDIAN
@@ -27,11 +28,13 @@ from egf_batch.models.limits import ceilings_mw
 log = logging.getLogger(__name__)
 
 REPLAYED_DAYS = PAST_DAYS
-# On a view's day axis. Replaying is most of a run's time, so beyond two weeks every other day has to do.
-_REPLAYED = np.array([*range(TODAY - REPLAYED_DAYS, TODAY - 14, 2), *range(TODAY - 14, TODAY)])
+# On a view's day axis. Replaying is most of a run's time, and days that are apart tell more than neighbours.
+_REPLAYED = np.array([*range(TODAY - REPLAYED_DAYS, TODAY - 4, 3), *range(TODAY - 4, TODAY)])
 _MIN_DAYS_SEEN = 5  # an earlier view with less says nothing about today's errors
 _MIN_LATE_HOURS = 3  # less costs too little to replay for
 _LOW, _HIGH = LEVELS.index(0.1), LEVELS.index(0.9)
+
+_Occasion = tuple[datetime, Shortfall]  # a moment of issue, and what its view lacks
 
 
 class Derivation(Protocol):
@@ -73,21 +76,51 @@ class _Raw:
 class Forecaster:
     """Remembers raw forecasts, so that issuing one day after another replays nothing twice."""
 
-    def __init__(self, timeline: Timeline, models: Mapping[str, Model], leads: int, derivation: Derivation) -> None:
+    def __init__(
+        self, timeline: Timeline, models: Mapping[str, Model], leads: int, derivation: Derivation, threads: int = 1
+    ) -> None:
         self._timeline, self._models, self._leads, self._derivation = timeline, models, leads, derivation
-        self._raws: dict[tuple[datetime, Shortfall], _Raw] = {}
+        self._threads = threads
+        self._raws: dict[_Occasion, _Raw] = {}
 
-    def issue(self, view: View, wanted: Iterable[str]) -> Forecast:
-        inputs, zone = Inputs(view, self._leads), view.zone
-        late = tuple(item for item in view.shortfall.late_hours if item[1] >= _MIN_LATE_HOURS)
-        shortfall = Shortfall(view.shortfall.drivers, late)
-        clock = view.issued_at.astimezone(zone.tz).time()
+    def issue(self, views: Sequence[View], wanted: Collection[str]) -> list[Forecast]:
+        """A forecast from each view. It is the same whichever others are issued with it."""
+        issued = {_occasion(view): Inputs(view, self._leads) for view in views}
+        replays = {occasion: self._replays(occasion) for occasion in issued}
+        needed = dict.fromkeys(replay for each in replays.values() for replay in each)
+        missing = [*issued, *(replay for replay in needed if replay not in self._raws and replay not in issued)]
+
+        def run(occasion: _Occasion) -> _Raw:
+            return self._run(issued[occasion]) if occasion in issued else self._replayed(*occasion)
+
+        self._raws |= zip(missing, in_threads(run, missing, self._threads), strict=True)
+        forecasts = [self._calibrated(inputs, wanted, replays[occasion]) for occasion, inputs in issued.items()]
+        if needed:
+            oldest = min(moment for moment, _ in needed)
+            self._raws = {occasion: raw for occasion, raw in self._raws.items() if occasion[0] >= oldest}
+        return forecasts
+
+    def blended(self, views: Sequence[View], weights: Mapping[str, Floats]) -> list[Floats]:
+        """The ensemble's median for tomorrow [name, slot] on other views, with weights that are already known."""
+        shares = {name: share[:, :1] for name, share in weights.items()}
+
+        def median(view: View) -> Floats:
+            raw = self._run(Inputs(view, leads=1))
+            if raw.failures.keys() & shares:
+                return np.full((len(SERIES) + len(self._derivation.names), SLOTS), np.nan, np.float32)
+            return np.asarray(_blend(shares, {name: raw.outputs[name][None] for name in shares}, [raw])[0, 0, :, 0])
+
+        return list(in_threads(median, views, self._threads))
+
+    def _replays(self, occasion: _Occasion) -> list[_Occasion]:
+        (moment, shortfall), zone = occasion, self._timeline.zone
+        local = moment.astimezone(zone.tz)
+        return [(at_local(local.date() - DAY * int(TODAY - day), local.time(), zone), shortfall) for day in _REPLAYED]
+
+    def _calibrated(self, inputs: Inputs, wanted: Collection[str], replays: list[_Occasion]) -> Forecast:
+        view = inputs.view
+        today, past = self._raws[_occasion(view)], [self._raws[replay] for replay in replays]
         days = [view.days[day] for day in _REPLAYED]
-        moments = [at_local(day, clock, zone) for day in days]
-        self._raws = {key: raw for key, raw in self._raws.items() if key[0] >= moments[0]}
-        past = [self._replayed(moment, shortfall) for moment in moments]
-        today = self._raws[view.issued_at, shortfall] = self._run(inputs)
-
         measured = np.concatenate([view.measured, self._derivation.measured(inputs)])
         outcomes = self._outcomes(measured)
         outputs = dict(today.outputs)
@@ -117,22 +150,10 @@ class Forecaster:
         replayed = (earlier["ensemble"][:, 0], outcomes) if weights else ()
         return Forecast(inputs, names, quantiles, weights, today.failures, replayed)
 
-    def blended(self, view: View, weights: Mapping[str, Floats]) -> Floats:
-        """The ensemble's median for tomorrow [name, slot] on another view, with weights that are already known."""
-        raw = self._run(Inputs(view, leads=1))
-        shares = {name: share[:, :1] for name, share in weights.items()}
-        if raw.failures.keys() & shares:
-            return np.full((len(SERIES) + len(self._derivation.names), SLOTS), np.nan, np.float32)
-        return np.asarray(_blend(shares, {name: raw.outputs[name][None] for name in shares}, [raw])[0, 0, :, 0])
-
     def _replayed(self, moment: datetime, shortfall: Shortfall) -> _Raw:
-        if (moment, shortfall) not in self._raws:
-            view = self._timeline.as_of(moment).lacking(shortfall)
-            days_seen = np.isfinite(view.measured).any(axis=(0, 2)).sum()
-            self._raws[moment, shortfall] = (
-                self._run(Inputs(view, self._leads)) if days_seen >= _MIN_DAYS_SEEN else _Raw()
-            )
-        return self._raws[moment, shortfall]
+        view = self._timeline.as_of(moment).lacking(shortfall)
+        days_seen = np.isfinite(view.measured).any(axis=(0, 2)).sum()
+        return self._run(Inputs(view, self._leads)) if days_seen >= _MIN_DAYS_SEEN else _Raw()
 
     def _run(self, inputs: Inputs) -> _Raw:
         formula, ceilings = self._derivation.formula(inputs), ceilings_mw(inputs)
@@ -161,6 +182,11 @@ class Forecaster:
             if name in raw.outputs and day + DAY >= self._models[name].unseen_from:
                 stacked[row] = raw.outputs[name][..., 1::STRIDE]
         return stacked
+
+
+def _occasion(view: View) -> _Occasion:
+    late = tuple(item for item in view.shortfall.late_hours if item[1] >= _MIN_LATE_HOURS)
+    return view.issued_at, Shortfall(view.shortfall.drivers, late)
 
 
 def _with_derived(levels: Floats, inputs: Inputs, ceilings: Floats, formula: Callable[[Floats], Floats]) -> Floats:

@@ -15,7 +15,7 @@ from egf_batch.history.view import TODAY, Flags, Floats, View
 from egf_batch.models.arrays import by_hour, first_known, interpolated
 from egf_batch.models.drivers import FORECAST_SERIES, PRICE, Drivers, complete_drivers
 from egf_batch.models.profiles import latest_profile
-from egf_batch.models.terms import calendar_terms, grid_terms, joint_terms, price_terms
+from egf_batch.models.terms import calendar_terms, grid_terms, joint_terms, price_rank, price_terms
 
 T = TypeVar("T")
 
@@ -82,6 +82,11 @@ class Inputs:
         return by_hour(self.drivers)
 
     @cached_property
+    def price_rank(self) -> Floats:
+        """[hour of the view]"""
+        return price_rank(self.hourly_drivers[PRICE].ravel())
+
+    @cached_property
     def filled(self) -> Floats:
         """Measurements [series, hour of the view] with holes bridged along the daily profile."""
         profile = latest_profile(self.hourly)[:, None]
@@ -99,7 +104,8 @@ class Inputs:
     def term_groups(self) -> tuple[Floats, Floats, Floats]:
         """The terms of price, grid and calendar, each [term, hour of the view]."""
         drivers = self.hourly_drivers.reshape(len(self.drivers), -1)
-        return price_terms(drivers[PRICE]), grid_terms(drivers), calendar_terms(self.view, self.day_types)
+        price = price_terms(drivers[PRICE], self.price_rank)
+        return price, grid_terms(drivers), calendar_terms(self.view, self.day_types)
 
     @cached_property
     def terms(self) -> Floats:

@@ -7,11 +7,11 @@ follows fuel prices, outages and new capacity without a retrain.
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from egf_batch.grid.series import SERIES
 from egf_batch.history.view import TODAY, Floats
@@ -41,7 +41,7 @@ class Context:
     """The first `KNOWN` hours are measured, and the rest are the days ahead."""
 
     terms: Floats  # [hour, term]
-    hours: NDArray[np.int64]  # counted from the newest measured one
+    ahead_hours: range  # counted from the newest measured one
     noise: Floats  # [known]: large where there was no measurement
     values_mw: Floats  # [known, series], less the operators' forecast
 
@@ -51,9 +51,13 @@ class Kernels:
 
     def __init__(self, stored: Mapping[str, Mapping[str, list[float]]]) -> None:
         self.key = json.dumps(stored)
-        self.by_group: dict[str, Kernel] = {
-            group: {name: np.array(part, np.float32) for name, part in parts.items()} for group, parts in stored.items()
-        }
+        self.by_group = [{name: np.array(part, np.float32) for name, part in stored[group].items()} for group in GROUPS]
+        # Views at the same time of day lie alike in time, and training meets about twenty such kinds.
+        self.times = lru_cache(maxsize=24)(self._times)
+
+    def _times(self, ahead_hours: range) -> list[tuple[Floats, Floats]]:
+        apart = apart_hours(ahead_hours)
+        return [by_time(np, kernel, apart) for kernel in self.by_group]
 
 
 def context(inputs: Inputs) -> Context:
@@ -66,39 +70,49 @@ def context(inputs: Inputs) -> Context:
     terms = inputs.terms[:, np.maximum(hours, 0)].T
     values_mw = first_known(inputs.filled[:, known] - inputs.operator_mw[:, known], 0).T
     noise = np.where(usable, 0, 1e4).astype(np.float32)
-    return Context(terms - terms[:KNOWN][usable].mean(axis=0), hours - newest, noise, values_mw)
+    ahead_hours = range(hours[KNOWN] - newest, hours[-1] - newest + 1)
+    return Context(terms - terms[:KNOWN][usable].mean(axis=0), ahead_hours, noise, values_mw)
 
 
-def posterior(xp: ModuleType, kernel: Kernel, terms: Any, apart_hours: Any, noise: Any, values: Any) -> Any:
-    """The expected values [..., hour ahead, series]. `xp` is numpy to serve, and torch to learn the kernel."""
-    linear, smooth = terms * kernel["linear"], terms * kernel["smooth"]
+def by_time(xp: ModuleType, kernel: Kernel, apart_hours: Any) -> tuple[Any, Any]:
+    """What time alone says of two hours: how much of their terms' likeness is left, and what it adds to that."""
     sizes, memory = kernel["sizes"], kernel["memory_hours"]
-    half_square = (smooth * smooth).sum(-1)[..., None] / 2
-    likeness = smooth @ smooth[..., :KNOWN, :].mT - half_square - half_square[..., :KNOWN, :].mT
     same_time = xp.cos(apart_hours * (np.pi / 12)) - 1
-    covariance = (
-        (linear @ linear[..., :KNOWN, :].mT + 1)
-        + sizes[0] * xp.exp(likeness.clip(min=-30))
+    left = xp.exp(apart_hours / -memory[3])
+    added = (
+        1
         + sizes[1] * xp.exp((apart_hours / -memory[0]).clip(min=-30))
         + sizes[2] * xp.exp(apart_hours / -memory[1])
         + sizes[3] * xp.exp((same_time * sizes[4] - apart_hours / memory[2]).clip(min=-30))
-    ) * xp.exp(apart_hours / -memory[3])
+    )
+    return left, added * left
+
+
+def posterior(xp: ModuleType, kernel: Kernel, times: tuple[Any, Any], terms: Any, noise: Any, values: Any) -> Any:
+    """The expected values [..., hour ahead, series]. `xp` is numpy to serve, and torch to learn the kernel."""
+    linear, smooth, sizes = terms * kernel["linear"], terms * kernel["smooth"], kernel["sizes"]
+    half_square = (smooth * smooth).sum(-1)[..., None] / 2
+    likeness = smooth @ smooth[..., :KNOWN, :].mT - half_square - half_square[..., :KNOWN, :].mT
+    left, added = times
+    covariance = (linear @ linear[..., :KNOWN, :].mT + sizes[0] * xp.exp(likeness.clip(min=-30))) * left + added
     weights = 1 / (1 + noise[..., None])
     mean = (values * weights).sum(-2)[..., None, :] / weights.sum(-2)[..., None, :]
     known = covariance[..., :KNOWN, :] + xp.eye(KNOWN, dtype=noise.dtype) * (noise[..., None] + sizes[5] + 0.003)
     return mean + covariance[..., KNOWN:, :] @ xp.linalg.solve(known, values - mean)
 
 
-def apart_hours(hours: NDArray[np.int64]) -> Floats:
-    return np.asarray(np.abs(hours[:, None] - hours[:KNOWN]), np.float32)
+def apart_hours(ahead_hours: range) -> Floats:
+    """[hour, known]"""
+    hours = np.concatenate([-_AGES_HOURS, ahead_hours])
+    return np.asarray(np.abs(hours[:, None] + _AGES_HOURS), np.float32)
 
 
 def fit_processes(inputs: Inputs, kernels: Kernels) -> Floats:
     """[group, series, lead, hour] in MW: every series under every group's kernel."""
     seen = context(inputs)
-    apart = apart_hours(seen.hours)
-    fits = np.stack(
-        [posterior(np, kernels.by_group[group], seen.terms, apart, seen.noise, seen.values_mw).T for group in GROUPS]
-    )
+    fits = [
+        posterior(np, kernel, times, seen.terms, seen.noise, seen.values_mw).T
+        for kernel, times in zip(kernels.by_group, kernels.times(seen.ahead_hours), strict=True)
+    ]
     ahead = inputs.operator_mw[:, 24 * inputs.ahead.start : 24 * inputs.ahead.stop]
     return np.asarray(fits + ahead).reshape(len(GROUPS), len(SERIES), inputs.leads, 24)

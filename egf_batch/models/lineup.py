@@ -12,6 +12,7 @@ from egf_batch.models.base import Files, Model, Predictor
 from egf_batch.models.catalogue import FAMILIES, needed_for
 from egf_batch.models.versions import RETRAIN, Registry, Version, read_files, starter_version
 from egf_batch.store import Store
+from egf_batch.store.base import side_by_side
 from egf_batch.store.documents import DamagedError
 
 
@@ -70,13 +71,15 @@ def load_models(
         "persistence": baselines.persistence,
         "pslp": partial(baselines.pslp, profiles=pslp_profiles),
     }
-    models = {}
-    for name in needed_for(names):
+
+    def load(name: str) -> Model:
         if name in untrained:
-            models[name] = Model(untrained[name])
-        elif version := versions.get(name):
-            predictor = open_version(store, zone, version, name)
-            # A run that is marked in-sample has no other errors to learn from.
-            in_sample = version.until > issue_day
-            models[name] = Model(predictor, version.id, date.min if in_sample else version.unseen_from, in_sample)
-    return models
+            return Model(untrained[name])
+        version = versions[name]
+        # A run that is marked in-sample has no other errors to learn from.
+        in_sample = version.until > issue_day
+        predictor = open_version(store, zone, version, name)
+        return Model(predictor, version.id, date.min if in_sample else version.unseen_from, in_sample)
+
+    there = [name for name in needed_for(names) if name in untrained or name in versions]
+    return dict(zip(there, side_by_side(load, there), strict=True))

@@ -17,7 +17,6 @@ from egf_batch.models.base import Files, Predictor
 from egf_batch.models.drivers import PRICE
 from egf_batch.models.inputs import Inputs
 from egf_batch.models.shape import to_quarter_hours
-from egf_batch.models.terms import price_rank
 
 Doubles = NDArray[np.float64]
 
@@ -44,7 +43,7 @@ def regressors(inputs: Inputs) -> Doubles:
     kinds = np.repeat([inputs.day_types == DayType.SATURDAY, inputs.day_types == DayType.SUNDAY], 24, axis=1)
     drivers = inputs.hourly_drivers.reshape(len(DRIVERS), -1).astype(np.float64)
     # As a rank, the price keeps its coefficient through spikes and changes of regime.
-    drivers[PRICE] = price_rank(inputs.hourly_drivers[PRICE].ravel())
+    drivers[PRICE] = inputs.price_rank
     return np.concatenate([kinds, drivers]).T
 
 
@@ -67,7 +66,7 @@ def extend(fit: Coefficients, known: Doubles, design: Doubles, weights: Doubles)
     explained = design @ [fit.regressors.get(name, 0.0) for name in REGRESSORS]
     errors = known - explained[: len(known)]
     steps = weights @ (errors[SEASON_HOURS:] - errors[:-SEASON_HOURS])
-    seasons = np.pad(steps, (0, -len(steps) % SEASON_HOURS)).reshape(-1, SEASON_HOURS)
+    seasons = np.concatenate([steps, np.zeros(-len(steps) % SEASON_HOURS)]).reshape(-1, SEASON_HOURS)
     future = (errors[-SEASON_HOURS:] + seasons.cumsum(axis=0)).ravel()[: len(steps)]
     return np.asarray(future + explained[len(known) :])
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from egf_batch.grid.days import SLOTS
 from egf_batch.history.view import TODAY, Floats
 from egf_batch.models.arrays import by_hour, first_known, mean_of_known
 from egf_batch.models.drivers import FORECAST_SERIES, PRICE, residual_load
 from egf_batch.models.inputs import Inputs
 
 _PAST = slice(TODAY - 14, TODAY + 1)
-_FROM_CENTRE = np.array([-3, -1, 1, 3], np.float32) / 8  # each quarter's middle, in hours from the hour's
+_FROM_CENTRE = np.tile(np.array([-3, -1, 1, 3], np.float32) / 8, 24)  # each quarter's middle, in hours from the hour's
+_BEND = _FROM_CENTRE**2 - (_FROM_CENTRE**2).mean()
 
 
 def to_quarter_hours(inputs: Inputs, hourly_mw: Floats) -> Floats:
@@ -62,5 +62,4 @@ def _ramps(hourly: Floats) -> list[Floats]:
     padded = np.concatenate([hourly[..., :1], hourly, hourly[..., -1:]], axis=-1)
     before, after = padded[..., :-2], padded[..., 2:]
     slope, bend = (after - before) / 2, after + before - 2 * hourly
-    shapes = [slope[..., None] * _FROM_CENTRE, bend[..., None] * (_FROM_CENTRE**2 - (_FROM_CENTRE**2).mean())]
-    return [shape.reshape(*hourly.shape[:-1], SLOTS) for shape in shapes]
+    return [np.repeat(slope, 4, axis=-1) * _FROM_CENTRE, np.repeat(bend, 4, axis=-1) * _BEND]

@@ -25,8 +25,8 @@ def price_rank(price: Floats) -> Floats:
     return (rank / len(recent) - 1).astype(np.float32)
 
 
-def price_terms(price: Floats) -> Floats:
-    rank, level = price_rank(price), np.arcsinh(standardised(price))
+def price_terms(price: Floats, rank: Floats) -> Floats:
+    level = np.arcsinh(standardised(price))
     # A plant runs when the price passes its cost, and starts only if that will last: steps, and their means.
     steps = np.clip((rank - np.linspace(-0.8, 0.8, 6, dtype=np.float32)[:, None]) * 3, -1, 1)
     terms = np.concatenate([[rank * 1.7, level, np.clip(-price / 10 + 0.5, 0, 2)], steps * 0.7])

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 
+from egf_batch.cpus import in_threads, numpy_threads
 from egf_batch.grid.series import SERIES
 from egf_batch.history.view import Floats
 from egf_batch.models.base import Files, Predictor
@@ -31,7 +32,8 @@ def hourly_rows(own: Floats, shared: Floats) -> Floats:
 def load(files: Files) -> Predictor:
     notes = json.loads(files[NOTES_FILE])
     features_of = stored_features(notes)
-    graphs = {forest: open_graph(files[graph_file(forest)]) for forest in notes["forests"]}
+    opened = in_threads(open_graph, [files[graph_file(forest)] for forest in notes["forests"]], numpy_threads())
+    graphs = dict(zip(notes["forests"], opened, strict=True))
     forest_of = np.array([name if name in graphs else OTHERS for name in SERIES])
 
     def predict(inputs: Inputs) -> Floats:

@@ -85,16 +85,18 @@ def read_notes(store: Store, zone: Zone, version: Version) -> Document:
 
 
 def read_files(store: Store, zone: Zone, version: Version, model: str) -> Files:
-    store, files = _home(store, version), {}
-    for name, checksum in read_notes(store, zone, version)["sha256"][model].items():
+    store, checksums = _home(store, version), read_notes(store, zone, version)["sha256"][model]
+
+    def read(name: str) -> bytes:
         key = _key(zone, f"{version.id}/{name}")
         blob = store.get(key)
         if blob and name.endswith(".json"):
             from_json(blob.data, store.address(key))  # a newer format is named as such, not as damage
-        if blob is None or _sha256(blob.data) != checksum:
+        if blob is None or _sha256(blob.data) != checksums[name]:
             raise DamagedError(store.address(key), "its checksum is wrong" if blob else "it is gone", RETRAIN)
-        files[name] = blob.data
-    return files
+        return blob.data
+
+    return dict(zip(checksums, side_by_side(read, checksums), strict=True))
 
 
 def _parse_registry(data: bytes | None, address: str) -> Registry:

@@ -27,7 +27,7 @@ def power_from_weather(view: View, power_mw: Floats, weights: Floats) -> Floats:
             target = np.where(covered, known_mw, np.nan)
             known = np.flatnonzero(np.isfinite(target))
             if len(known) >= _MIN_HOURS:
-                fitted = ridge(first_known(design, 0).T, target[None], weights, penalty=0.5)[0]
+                fitted = ridge(first_known(design, 0), target[None], weights, penalty=0.5)[0]
                 # The fit's last miss fades, so that the estimate joins the last known hour.
                 since = np.arange(len(fitted)) - known[-1]
                 carried = (target - fitted)[known[-1]] * np.exp(-np.abs(since) / _MISS_MEMORY_HOURS) * (since > 0)

@@ -1,9 +1,10 @@
 """`backtest`: issue each day's forecast as the daily job would have, and score it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import UTC, date, datetime
+from itertools import islice, pairwise
 from statistics import fmean, median
 
 import polars as pl
@@ -11,16 +12,16 @@ import polars as pl
 from egf_batch.cpus import one_blas_thread
 from egf_batch.evaluation.actuals import actuals
 from egf_batch.evaluation.conditions import Conditions
-from egf_batch.evaluation.difficulty import ShareTested, share_tested
+from egf_batch.evaluation.difficulty import ShareTested, hourly_series, share_tested
 from egf_batch.evaluation.leaderboard import REFERENCE, Cost, daily_losses, leaderboard, with_skill
 from egf_batch.evaluation.metrics import scores, with_actuals
-from egf_batch.grid.days import DAY, at_local, check_period, day_start
+from egf_batch.grid.days import DAY, check_period, day_start
 from egf_batch.grid.errors import EgfError, InputError
-from egf_batch.history.archive import read_history
+from egf_batch.history.archive import Index, read_history
 from egf_batch.history.view import View
 from egf_batch.models.base import Model
 from egf_batch.models.catalogue import needed_for
-from egf_batch.models.forecaster import Forecaster
+from egf_batch.models.forecaster import Forecast, Forecaster
 from egf_batch.models.inputs import Inputs
 from egf_batch.models.versions import Version
 from egf_batch.pipelines.contenders import Stint, stints
@@ -32,6 +33,8 @@ from egf_batch.signals.derived import UNITS
 
 MAX_DAYS = 10 * 366
 _TIMED_VIEWS = 5
+_DAYS_AT_ONCE = 12  # to keep the threads busy
+_YEARS_AT_ONCE = 3
 
 
 @dataclass(frozen=True)
@@ -70,20 +73,20 @@ def backtest(
         perfect_weather = any(version.perfect_weather for version in stint.versions.values())
         visible = conditions.visible(history, perfect_weather)
         timeline = timeline_for(visible, zone, stint.days[0] - DAY, stint.days[-1] - DAY)
-        forecaster = Forecaster(timeline, conditions.thinned(stint.models), request.days, signals)
-        for day in progress(stint.days, "Backtest"):
-            view = timeline.as_of(at_local(day - DAY, request.issue_time, zone)).lacking(conditions.shortfall)
-            try:
-                check_enough(view, index)
-            except EgfError as refusal:
-                left_out[day] = str(refusal)
+        forecaster = Forecaster(timeline, conditions.thinned(stint.models), request.days, signals, settings.threads)
+        views = (
+            (day, timeline.on(day - DAY, request.issue_time).lacking(conditions.shortfall))
+            for day in progress(stint.days, "Backtest")
+        )
+        for day, result in _issued(forecaster, views, request, index):
+            if isinstance(result, EgfError):
+                left_out[day] = str(result)
                 continue
-            result = forecaster.issue(view, request.models)
             parts[day] = compact_rows(result, request.models, day)
             if result.failures:
                 left_out[day] = "; ".join(f"{name} failed: {why}" for name, why in result.failures.items())
             elif len(timed) < _TIMED_VIEWS:
-                timed.append((stint, view))
+                timed.append((stint, result.inputs.view))
     if not parts:
         raise InputError(next(iter(left_out.values())))
 
@@ -101,9 +104,35 @@ def backtest(
         measured=measured.filter(wanted),
         leaderboard=leaderboard(daily_losses(measured), costs),
         days=list(parts),
-        share=share_tested(read_history(settings.store, zone)[0], zone, delivered),
+        share=share_tested(_hourly_history(settings, index), zone, delivered),
         refits=[next(iter(stint.versions.values())).until for stint in done if conditions.refit_every],
     )
+
+
+def _issued(
+    forecaster: Forecaster, views: Iterator[tuple[date, View]], request: Request, index: Index
+) -> Iterator[tuple[date, Forecast | EgfError]]:
+    """Each day's forecast, or why the daily job would have refused it."""
+    while batch := dict(islice(views, _DAYS_AT_ONCE)):
+        results: dict[date, Forecast | EgfError] = {}
+        for day, view in batch.items():
+            try:
+                check_enough(view, index)
+            except EgfError as refusal:
+                results[day] = refusal
+        able = [day for day in batch if day not in results]
+        results |= zip(able, forecaster.issue([batch[day] for day in able], request.models), strict=True)
+        yield from ((day, results[day]) for day in batch)
+
+
+def _hourly_history(settings: Settings, index: Index) -> pl.DataFrame:
+    """All of it, read some years at a time."""
+    years = [int(month[:4]) for month in index.months]
+    starts = [
+        datetime(year, 1, 1, tzinfo=UTC) for year in range(min(years), max(years) + 1 + _YEARS_AT_ONCE, _YEARS_AT_ONCE)
+    ]
+    pieces = (read_history(settings.store, settings.zone, *period)[0] for period in pairwise(starts))
+    return pl.concat(map(hourly_series, pieces), how="diagonal")
 
 
 def _check_period(settings: Settings, first: date, last: date) -> None:

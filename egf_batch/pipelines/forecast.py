@@ -83,7 +83,7 @@ def forecast(
         table, index = read_for(settings, issue_day, issue_day)
     inputs, signals = only_public(table, zone, issued_at), signals_for(settings, index)
     with blaming_the_source(update):
-        run = make_run(zone, inputs, index, models, signals, request, day, issued_at)
+        run = make_run(zone, inputs, index, models, signals, request, day, issued_at, settings.threads)
     record = None
     with _dispensable("score the track record"):
         record = track_record(read_ledger(store, zone, run.manifest["issue"]), inputs, signals, issue_day)

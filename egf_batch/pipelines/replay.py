@@ -56,6 +56,7 @@ def replay(settings: Settings, day: date | None = None, prefix: str | None = Non
         request,
         date.fromisoformat(manifest["date"]),
         issued_at,
+        settings.threads,
     ).forecast
 
     pairs = run.forecast.join(again, on=["model", "series", "time"], suffix="_again")

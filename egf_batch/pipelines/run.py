@@ -36,14 +36,15 @@ def make_run(
     request: Request,
     day: date,
     issued_at: datetime,
+    threads: int,
 ) -> Run:
     issue_day = local_day(issued_at, zone)
     timeline = timeline_for(inputs, zone, issue_day, issue_day)
     view = timeline.as_of(issued_at)
     check_enough(view, index)
     leads = (day - issue_day).days + request.days - 1
-    forecaster = Forecaster(timeline, models, leads, signals)
-    result = forecaster.issue(view, request.models)
+    forecaster = Forecaster(timeline, models, leads, signals, threads)
+    (result,) = forecaster.issue([view], request.models)
 
     in_sample = any(model.in_sample for model in models.values())
     table = forecast_table(compact_rows(result, request.models, day).lazy(), zone.name, UNITS, in_sample).collect()

@@ -95,15 +95,14 @@ def _daily_errors(
     loaded = load_models(settings.store, settings.zone, names, versions, date.max, Request().pslp_profiles)
     # Both sides learn their blend from the same days.
     models = {name: replace(model, unseen_from=days[0]) if model.version else model for name, model in loaded.items()}
-    forecaster = Forecaster(timeline, models, 1, signals)
+    forecaster = Forecaster(timeline, models, 1, signals, settings.threads)
     measured = timeline.outcome(days[0], len(days))
     daily_mw = np.nansum(measured) / max(np.isfinite(measured).any(axis=(0, 2)).sum(), 1)
     errors = {name: np.full(len(days), np.nan) for name in names}
-    for row, day in enumerate(days):
-        view = timeline.on(day - DAY, EVENING)
-        if np.isnan(view.measured).all():
-            continue
-        for name, quantiles in forecaster.issue(view, names).quantiles.items():
+    views = {row: timeline.on(day - DAY, EVENING) for row, day in enumerate(days)}
+    views = {row: view for row, view in views.items() if not np.isnan(view.measured).all()}
+    for row, forecast in zip(views, forecaster.issue([*views.values()], names), strict=True):
+        for name, quantiles in forecast.quantiles.items():
             misses = np.abs(quantiles[: len(SERIES), 0, :, MEDIAN] - measured[:, row])
             if np.isfinite(misses).any():
                 errors[name][row] = np.nansum(misses) / daily_mw

@@ -8,7 +8,7 @@ import polars as pl
 
 from egf_batch.grid.days import DAY
 from egf_batch.grid.tables import FORECAST_SCHEMA, LEVEL_COLUMNS, LEVELS, MEDIAN
-from egf_batch.history.clock import clock_table
+from egf_batch.history.clock import clock_of
 from egf_batch.history.view import TODAY
 from egf_batch.models.baselines import tso
 from egf_batch.models.forecaster import Forecast
@@ -18,9 +18,9 @@ def compact_rows(forecast: Forecast, models: tuple[str, ...], first: date) -> pl
     """The rows of `models` from the day `first` on, in small types: a backtest holds millions of them."""
     view = forecast.inputs.view
     skipped = (first - view.days[TODAY] - DAY).days
-    clock = clock_table(view.zone, first, forecast.inputs.leads - skipped)
-    lead, slot, place = clock["day"].to_numpy() + skipped, clock["slot"].to_numpy(), clock["place"].to_numpy()
-    levels = np.full((len(models), len(forecast.names), len(clock), len(LEVELS)), np.nan, np.float32)
+    clock = clock_of(view.zone, first, forecast.inputs.leads - skipped)
+    lead, slot, place = clock.day + skipped, clock.slot, clock.place
+    levels = np.full((len(models), len(forecast.names), len(slot), len(LEVELS)), np.nan, np.float32)
     for row, model in enumerate(models):
         if model == "tso":
             operators = tso(forecast.inputs)[:, lead, place]
@@ -33,7 +33,7 @@ def compact_rows(forecast: Forecast, models: tuple[str, ...], first: date) -> pl
             "model": pl.Series(models, dtype=pl.Enum(models)).gather(model_of),
             "series": pl.Series(forecast.names, dtype=pl.Enum(forecast.names)).gather(name_of),
             "issued_at": pl.repeat(view.issued_at, len(row_of), dtype=FORECAST_SCHEMA["issued_at"], eager=True),
-            "time": clock["time"].gather(row_of),
+            "time": clock.time.gather(row_of),
             "lead_days": (lead[row_of] + 1).astype(np.int8),
             **dict(zip(LEVEL_COLUMNS, levels[model_of, name_of, row_of].T, strict=True)),
         },

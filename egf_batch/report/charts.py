@@ -39,8 +39,9 @@ class Axis:
 
     def means(self, rows: pl.DataFrame, column: str = "value", key: str = "time") -> Values:
         """For each step, the mean of the rows whose `key` falls into it."""
-        keys = rows[key].dt.epoch("s") if rows[key].dtype.is_temporal() else rows[key]
-        steps = ((keys.to_numpy() - self.first) // self.step).astype(np.int64)
+        keys = rows[key].to_numpy()
+        keys = keys.astype("datetime64[s]").astype(np.int64) if keys.dtype.kind == "M" else keys
+        steps = ((keys - self.first) // self.step).astype(np.int64)
         values = np.asarray(rows[column].to_numpy(), np.float64)
         known = (steps >= 0) & (steps < self.count) & np.isfinite(values)
         counts = np.bincount(steps[known], minlength=self.count)

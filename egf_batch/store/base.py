@@ -3,9 +3,9 @@
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol, TypeVar
 
+from egf_batch.cpus import in_threads
 from egf_batch.grid.errors import TemporaryError
 
 T = TypeVar("T")
@@ -60,9 +60,5 @@ def update(store: Store, key: str, change: Callable[[bytes | None], bytes | None
 
 
 def side_by_side(request: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Map with several requests in flight. The first failure drops those that have not begun."""
-    pool = ThreadPoolExecutor(PARALLEL_REQUESTS)
-    try:
-        return list(pool.map(request, items))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    """Map with several requests in flight."""
+    return list(in_threads(request, items, PARALLEL_REQUESTS))

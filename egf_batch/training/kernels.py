@@ -1,15 +1,18 @@
 """Learning the kernels of the Gaussian processes, by the error of the day-ahead forecasts that they give."""
 
+from collections.abc import Sequence
 from datetime import time
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from egf_batch.cpus import in_threads, usable_cpus
 from egf_batch.grid.days import DAY
+from egf_batch.history.view import Floats
 from egf_batch.models.arrays import by_hour
 from egf_batch.models.inputs import Inputs
-from egf_batch.models.kernels import GROUPS, apart_hours, context, posterior
+from egf_batch.models.kernels import GROUPS, apart_hours, by_time, context, posterior
 from egf_batch.progress import progress
 from egf_batch.training.job import Job
 
@@ -30,10 +33,14 @@ def learn_kernels(job: Job) -> dict[str, dict[str, list[float]]]:
         if inputs.reported.any():
             seen, ahead = context(inputs), slice(24 * inputs.ahead.start, 24 * inputs.ahead.stop)
             outcome_mw = by_hour(job.timeline.outcome(days[index] + DAY, 1))[:, 0] - inputs.operator_mw[:, ahead]
-            examples.append((seen.terms, seen.hours, seen.noise, seen.values_mw, outcome_mw.T))
+            examples.append((seen.terms, seen.ahead_hours, seen.noise, seen.values_mw, outcome_mw.T))
     steps = max(round(min(_STEPS, len(examples)) * min(job.effort, 1)), 1)
 
-    def learn(columns: list[int]) -> dict[str, list[float]]:
+    draws = dict(zip(GROUPS, random.integers(len(examples), size=(len(GROUPS), steps, _DAYS_PER_STEP)), strict=True))
+
+    def learn(group: str) -> dict[str, list[float]]:
+        torch.set_num_threads(1)  # more would change the order of sums, and with it the model
+        columns = GROUPS[group]
         weights = [_START_WEIGHT] * examples[0][0].shape[1]
         logs = {
             name: torch.tensor(start).log().requires_grad_()
@@ -41,21 +48,26 @@ def learn_kernels(job: Job) -> dict[str, dict[str, list[float]]]:
         }
         optimiser = torch.optim.Adam(logs.values(), _LEARNING_RATE)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
-        for _ in range(steps):
-            batch = [examples[index] for index in random.integers(len(examples), size=_DAYS_PER_STEP)]
-            terms, hours, noise, values, outcome = (np.stack(part) for part in zip(*batch, strict=True))
-            tensors = map(
-                torch.from_numpy, (terms, np.stack([apart_hours(each) for each in hours]), noise, values[..., columns])
-            )
-            expected = posterior(torch, {name: log.exp() for name, log in logs.items()}, *tensors)
+        for drawn in draws[group]:
+            batch = [examples[index] for index in drawn]
+            terms, hours, noise, values, outcome = zip(*batch, strict=True)
+            # Nearly all evenings lie alike in time, and then one stands for the batch.
+            apart = _stacked([apart_hours(each) for each in hours[: 1 if len(set(hours)) == 1 else None]])
+            kernel = {name: log.exp() for name, log in logs.items()}
+            seen = _stacked(terms), _stacked(noise), _stacked(values)[..., columns]
+            expected = posterior(torch, kernel, by_time(torch, kernel, apart), *seen)
             optimiser.zero_grad()
-            _mean_error(expected, torch.from_numpy(outcome[..., columns])).backward()  # type: ignore[no-untyped-call]
+            _mean_error(expected, _stacked(outcome)[..., columns]).backward()  # type: ignore[no-untyped-call]
             optimiser.step()
             schedule.step()
         return {name: [float(f"{value:.4g}") for value in log.exp().tolist()] for name, log in logs.items()}
 
-    torch.set_num_threads(1)  # more would change the order of sums, and with it the model
-    return {group: learn(GROUPS[group]) for group in progress(GROUPS, "Learning kernels")}
+    learned = progress(in_threads(learn, GROUPS, usable_cpus()), "Learning kernels", len(GROUPS))
+    return dict(zip(GROUPS, learned, strict=True))
+
+
+def _stacked(arrays: Sequence[Floats]) -> Tensor:
+    return torch.from_numpy(np.stack(arrays))
 
 
 def _mean_error(expected: Tensor, outcome: Tensor) -> Tensor:

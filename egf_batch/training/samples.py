@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from egf_batch.cpus import in_threads, numpy_threads
 from egf_batch.history.view import Flags, Floats
 from egf_batch.models.features import FEATURES_VERSION, build_features
 from egf_batch.models.kernels import Kernels
@@ -56,9 +57,9 @@ def _collect(job: Job) -> Samples:
     kernels = Kernels(learned)
     parts: list[tuple[NDArray[Any], ...]] = []
     with_weather = 0
-    for occasion in occasions(job):
+    built = in_threads(lambda each: (each, build_features(each.inputs, kernels)), occasions(job), numpy_threads())
+    for occasion, features in built:
         with_weather += bool(np.isfinite(occasion.inputs.from_weather[:, occasion.inputs.ahead]).any())
-        features = build_features(occasion.inputs, kernels)
         for lead, kind, day in occasion.lessons:
             outcome_mw, unit_mw = occasion.outcome_mw[:, lead], features.unit_mw[:, lead]
             running = (outcome_mw > 0).any(axis=1) | (features.anchor_mw[:, lead] > 0).any(axis=1)

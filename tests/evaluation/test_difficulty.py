@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from sklearn.cluster import KMeans
 
-from egf_batch.evaluation.difficulty import events, noise_to_aggregate, share_tested, state_borders
+from egf_batch.evaluation.difficulty import events, hourly_series, noise_to_aggregate, share_tested, state_borders
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import find_zone
@@ -47,9 +47,9 @@ def test_a_change_of_state_is_an_event_but_a_spike_and_a_hole_are_not():
 
 
 def test_a_lively_test_period_has_more_of_the_events_than_of_the_time():
-    share = share_tested(ten_days(), ZONE, {FIRST + DAY * 8, FIRST + DAY * 9})
+    share = share_tested(hourly_series(ten_days()), ZONE, {FIRST + DAY * 8, FIRST + DAY * 9})
     assert (share.test_set_ratio, share.event_ratio) == pytest.approx((0.2, 0.4))
-    assert share_tested(ten_days().drop("gas"), ZONE, {FIRST}).event_ratio is None
+    assert share_tested(hourly_series(ten_days().drop("gas")), ZONE, {FIRST}).event_ratio is None
 
 
 def test_profile_states_noise_events_gaps_and_coverage(tmp_path):

@@ -1,6 +1,7 @@
 from datetime import date, datetime, time
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +11,7 @@ from egf_batch.grid.days import DAY, STEP, day_start, local_day
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.sun import sun_height
 from egf_batch.grid.zones import ZONES, find_zone
-from egf_batch.history.clock import clock_table
+from egf_batch.history.clock import clock_of
 
 GERMANY, FRANCE = find_zone("DE-LU"), find_zone("FR")
 
@@ -47,12 +48,14 @@ def test_a_regional_holiday_counts_by_the_people_who_keep_it():
 @given(st.sampled_from(sorted(ZONES)), st.dates(date(2017, 1, 1), date(2035, 1, 1)), st.integers(1, 250))
 def test_the_clock_gives_every_quarter_hour_one_place_on_its_own_day(name, first, days):
     zone = ZONES[name]
-    clock = clock_table(zone, first, days)
-    assert (clock["time"][0], clock["time"][-1] + STEP) == (day_start(first, zone), day_start(first + DAY * days, zone))
-    assert set(clock["day"].value_counts()["count"]) <= {92, 96, 100}
-    assert not clock.select("day", "place").is_duplicated().any()
-    for moment, day, slot in clock.select("time", "date", "slot").gather_every(997).rows():
-        assert (local_day(moment, zone), moment.astimezone(zone.tz).time()) == (day, time(slot // 4, slot % 4 * 15))
+    clock = clock_of(zone, first, days)
+    assert (clock.time[0], clock.time[-1] + STEP) == (day_start(first, zone), day_start(first + DAY * days, zone))
+    table = pl.DataFrame(clock._asdict())
+    assert set(table["day"].value_counts()["count"]) <= {92, 96, 100}
+    assert not table.select("day", "place").is_duplicated().any()
+    for moment, day, slot, _ in table.gather_every(997).rows():
+        assert local_day(moment, zone) == first + DAY * day
+        assert moment.astimezone(zone.tz).time() == time(slot // 4, slot % 4 * 15)
 
 
 def test_a_time_without_a_zone_is_refused():

@@ -112,6 +112,15 @@ def test_a_day_that_the_model_has_seen_is_marked_everywhere(tmp_path):
     assert not unseen.forecast["in_sample"].any()
 
 
+def test_the_number_of_threads_changes_no_forecast(tmp_path, monkeypatch):
+    settings, runs = trained(tmp_path), []
+    for threads in (1, 3):
+        monkeypatch.setattr("egf_batch.settings.numpy_threads", lambda threads=threads: threads)
+        runs.append(run(settings, days=2))
+    assert_frame_equal(runs[0].forecast, runs[1].forecast, check_exact=True)
+    assert runs[0].manifest["explanation"] == runs[1].manifest["explanation"]
+
+
 def test_a_run_before_its_time_is_issued_now(tmp_path):
     now = at_local(DELIVERY - 3 * DAY, time(9, 12), ZONE)
     published = run(trained(tmp_path, now=now), days=2)

@@ -10,7 +10,7 @@ from egf_batch.models.arrays import first_known, latest_known, mean_of_known, mo
 from egf_batch.models.drivers import LOAD, ONSHORE, PRICE, recency, residual_load
 from egf_batch.models.families.window import Window
 from egf_batch.models.profiles import latest_profile
-from egf_batch.models.terms import price_rank, standardised
+from egf_batch.models.terms import standardised
 
 CONTEXT_HOURS = 48
 COMPARISONS = 9  # the first of `own` are other simple forecasts, as distances from the anchor
@@ -53,7 +53,7 @@ def with_drivers(window: Window) -> Encoding:
     steps = np.arange(window.now - CONTEXT_HOURS, window.end)
     drivers = inputs.hourly_drivers.reshape(len(inputs.drivers), -1)
     grid = np.stack([*standardised(drivers[:PRICE]), standardised(residual_load(drivers))])
-    price = np.stack([price_rank(drivers[PRICE]) * 1.7, np.arcsinh(standardised(drivers[PRICE]))])
+    price = np.stack([inputs.price_rank * 1.7, np.arcsinh(standardised(drivers[PRICE]))])
     operator, design = inputs.operator_mw, _design(grid, price, window.calendar)
     anchor, quick = (
         np.maximum(first_known(operator + ridge(design, measured - operator, weights, penalty=8), 0), 0)
@@ -105,7 +105,7 @@ def with_drivers(window: Window) -> Encoding:
 
 
 def _design(grid: Floats, price: Floats, calendar: Floats) -> Floats:
-    """[hour, term]. Bends let a plant switch on, and means over hours let it do so slowly."""
+    """[term, hour]. Bends let a plant switch on, and means over hours let it do so slowly."""
     bent = np.concatenate(
         [price, *(np.maximum(term - np.array([[-0.8], [0], [0.8]]), 0) for term in (price[0], grid[-1]))]
     )
@@ -113,4 +113,4 @@ def _design(grid: Floats, price: Floats, calendar: Floats) -> Floats:
     sine, cosine = calendar[:2]
     clock = np.stack([sine, cosine, 2 * sine * cosine, cosine**2 - sine**2])
     kinds = [calendar[4:], clock * calendar[4:6].sum(axis=0)]
-    return np.concatenate([grid, bent, *slow, clock, *kinds], dtype=np.float32).T.copy()
+    return np.concatenate([grid, bent, *slow, clock, *kinds], dtype=np.float32)
