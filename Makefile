@@ -19,6 +19,7 @@ $(VENV)/.train: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(if $(TORCH_INDEX),$(BIN)/pip install --quiet --no-deps --index-url $(TORCH_INDEX) $(TORCH))
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train]'
+	$(BIN)/python -m compileall -q egf_batch
 	touch $@
 
 $(VENV)/.%: $(VENV)/.train

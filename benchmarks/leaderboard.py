@@ -7,16 +7,13 @@ A model that the store already has is not trained again, unless --retrain names 
 
 import argparse
 import json
-import os
-import subprocess
 import sys
-from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
+from benchmarks.protocol import egf, markdown
 from egf_batch.cli.scoreboard import ranking
 from egf_batch.models.catalogue import FAMILIES, trained_among
 from egf_batch.models.versions import read_registry
@@ -35,16 +32,6 @@ SHOWN_SERIES = (
 )
 
 
-def markdown(header: Sequence[str], rows: Iterable[Sequence[Any]], digits: int, text_columns: int) -> str:
-    def cell(value: Any) -> str:
-        if isinstance(value, float):
-            return f"{value:,.{0 if abs(value) >= 100 else digits}f}"
-        return "-" if value is None else f"`{value}`" if value in FAMILIES else value.strip()
-
-    rule = ["---" if column < text_columns else "---:" for column in range(len(header))]
-    return "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *(map(cell, row) for row in rows)))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("table", type=Path, help="a wide table that reaches to the end of the year")
@@ -55,48 +42,24 @@ def main() -> None:
     parser.add_argument("--retrain", default="", help="models to train even if the store has them")
     options, backtest_options = parser.parse_known_args()
 
-    def egf(*arguments: object) -> tuple[str, float]:
-        """What a command prints, and its CPU seconds."""
-        command = [
-            Path(sys.executable).parent / "egf-batch",
-            *arguments,
-            "--store",
-            options.store,
-            "--zone",
-            options.zone,
-        ]
-        before = os.times()
-        done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=False)
-        if done.returncode:
-            sys.exit(done.returncode)
-        return done.stdout, sum(os.times()[2:4]) - sum(before[2:4])
-
-    egf("import", options.table)
+    where = ("--store", options.store, "--zone", options.zone)
+    egf("import", *where, options.table)
     settings, until = load_settings(options.store, options.zone), date(options.year - 1, 12, 31)
     versions = read_registry(settings.store, settings.zone).versions
     held = {name for version in versions if version.until == until for name in version.models}
-    # The clock also counts whatever else the machine is doing, so each training's CPU time is kept too.
-    cpu_file = options.store / f"training-cpu-seconds-{options.zone}-{options.year}.json"
-    cpu_s = json.loads(cpu_file.read_text()) if cpu_file.exists() else {}
     for name in trained_among(options.models.split(",")):
         if name not in held or name in options.retrain.split(","):
-            cpu_s[name] = egf("train", "--offline", "--until", until, "--models", name)[1]
-            cpu_file.write_text(json.dumps(cpu_s))
+            egf("train", *where, "--offline", "--until", until, "--models", name)
 
     period = ("--from", f"{options.year}-01-01", "--to", f"{options.year}-12-31")
-    result = json.loads(egf("backtest", *period, "--models", options.models, "--json", *backtest_options)[0])
+    result = json.loads(egf("backtest", *where, *period, "--models", options.models, "--json", *backtest_options))
     board = pl.DataFrame(result["leaderboard"]).filter(lead_days=1)
-    header, rows = ranking(board)
-    for row, model in zip(rows, board["model"], strict=True):
-        spent = [cpu_s.get(name) for name in trained_among([model])]
-        row.insert(-1, sum(spent) if spent and None not in spent else None)
-    header.insert(-1, "train CPU s")
-    print(markdown(header, rows, digits=1, text_columns=2), end="\n\n")
+    markdown("Ranking", *ranking(board), digits=1)
     mae = {(row["model"], row["series"]): row["mae"] for row in result["scores"] if row["lead_days"] == 1}
     by_series = ([model, *(mae.get((model, series)) for series in SHOWN_SERIES)] for model in board["model"])
-    print(markdown(["MAE in MW or g/kWh", *SHOWN_SERIES], by_series, digits=1, text_columns=1), end="\n\n")
+    markdown("By series", ["MAE in MW or g/kWh", *SHOWN_SERIES], by_series, digits=1)
     print(
-        f"{board['days'][0]} days, issued at {result['issue_time']}. Test-set ratio {result['test_set_ratio']:.1%}, "
+        f"\n{board['days'][0]} days, issued at {result['issue_time']}. Test-set ratio {result['test_set_ratio']:.1%}, "
         f"event ratio {result['event_ratio']:.1%}.",
         *result["caveats"],
     )

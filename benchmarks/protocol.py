@@ -26,7 +26,7 @@ def markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]], d
     def cell(value: Any) -> str:
         if isinstance(value, float):
             return f"{value:,.{0 if abs(value) >= 100 else digits}f}"
-        return "" if value is None else str(value)
+        return "" if value is None else str(value).strip()
 
     lines = [header, ["---", *["---:"] * (len(header) - 1)], *([cell(value) for value in row] for row in rows)]
     print(f"\n### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)

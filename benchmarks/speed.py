@@ -6,22 +6,23 @@ Needs `minio` on PATH, and a machine that does nothing else. A Python call is ti
 """
 
 import argparse
+import compileall
 import os
-import statistics
-import subprocess
 import sys
+import sysconfig
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from unittest.mock import patch
 
 import polars as pl
 
+import egf_batch
 from benchmarks.protocol import COMMAND, markdown
+from benchmarks.stopwatch import Cost, in_turn, timed
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import ZONES
 from egf_batch.history.archive import write_history
@@ -34,41 +35,11 @@ from tests.support.services import Smard
 
 DAY = "2024-06-15"
 FORECAST = ("forecast", "--offline", "--date", DAY)
-HEADER = ["", "Wall s", "Peak MB", "Python call s", "On MinIO s", "S3 requests"]
+PEER = (sys.executable, "-m", "benchmarks.peer_commands")
+HEADER = ["", "Wall s", "CPU s", "Peak MB", "Python call s", "On MinIO s", "S3 requests"]
 
 
-class Cost(NamedTuple):
-    seconds: float
-    peak_mb: float
-    output: str
-
-
-def timed(*command: object, repeats: int = 1, environ: dict[str, str] | None = None) -> Cost:
-    """The median of the repeats."""
-    costs = []
-    for _ in range(repeats):
-        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-            started = time.perf_counter()
-            # A child's peak memory starts from its parent's, so a small process in between does the measuring.
-            measuring = [sys.executable, "-S", "-c", _MEASURE, *map(str, command)]
-            done = subprocess.run(measuring, stdout=output, stderr=errors, env=os.environ | (environ or {}))
-            elapsed_s = time.perf_counter() - started
-            output.seek(0), errors.seek(0)
-            if done.returncode:
-                sys.exit(f"{command} failed after {elapsed_s:.1f} s:\n{errors.read()}")
-            *lines, seconds, peak_kb = output.read().splitlines()
-            costs.append(Cost(float(seconds), int(peak_kb) / 1024, "\n".join(lines)))
-    return statistics.median_low(costs)
-
-
-_MEASURE = """
-import os, sys, time
-started = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - started, usage.ru_maxrss, sep="\\n")
-sys.exit(bool(status))
-"""
-_CALL = "import time, egf_batch as egf, egf_batch.api; t = time.perf_counter(); egf.{}; print(time.perf_counter() - t)"
+_CALL = "import time, egf_batch as egf, egf_batch.api; t = time.perf_counter(); {}; print(time.perf_counter() - t)"
 
 
 @dataclass
@@ -76,7 +47,6 @@ class Bench:
     table: Path
     work: Path
     statsforecast: Path | None
-
     counting: str  # a proxy in front of MinIO
     requests: list[str] = field(default_factory=list)
 
@@ -98,7 +68,7 @@ class Bench:
             if call
             else None
         )
-        return [label, cost.seconds, cost.peak_mb, call_s, on_minio.seconds, len(self.requests)]
+        return [label, *cost[:3], call_s, on_minio.seconds, len(self.requests)]
 
     def stores(self, name: str) -> list[str]:
         return [
@@ -108,12 +78,12 @@ class Bench:
             f"s3://egf/{name}-counted",
         ]
 
-    def fill(self, name: str, zone: str, table: pl.DataFrame | None = None) -> None:
+    def fill(self, name: str, zone: str, table: pl.DataFrame | None = None, copies: int = 4) -> None:
         """Give each store the starter's files as a version that may issue on any day: only their speed matters here."""
         germany = ZONES["DE-LU"]
         starter = starter_version(germany)
         version = replace(starter, id="timing", until=date(2000, 1, 1), unseen_from=date(2000, 1, 1))
-        for address in self.stores(name):
+        for address in self.stores(name)[:copies]:
             settings = load_settings(address, zone)
             files = {model: read_files(settings.store, germany, starter, model) for model in starter.models}
             write_files(settings.store, settings.zone, version, files, {})
@@ -129,15 +99,33 @@ class Bench:
         )
 
 
-def commands(bench: Bench) -> None:
-    def simulated(first_year: int, last_year: int) -> pl.DataFrame:
-        return simulate(ZONES["SIMULATED"], date(first_year, 7, 1), date(last_year, 6, 30)).with_columns(simulated=True)
+def _simulated(first_year: int, last_year: int) -> pl.DataFrame:
+    return simulate(ZONES["SIMULATED"], date(first_year, 7, 1), date(last_year, 6, 30)).with_columns(simulated=True)
 
+
+def daily(bench: Bench) -> None:
+    def ours(name: str, zone: str, table: pl.DataFrame) -> Sequence[object]:
+        bench.fill(name, zone, table, copies=1)
+        return (COMMAND, *FORECAST, "--store", bench.stores(name)[0], "--zone", zone)
+
+    commands = {"`forecast`": ours("daily", "DE-LU", pl.read_parquet(bench.table))}
+    if bench.statsforecast:
+        bench.weeks(5).head(-96).write_parquet(recent := bench.work / "recent.parquet")
+        commands["statsforecast"] = (bench.statsforecast, Path(__file__).with_name("peer_statsforecast.py"), recent)
+    if find_spec("chronos"):
+        commands["Chronos-2, from a cold start"] = (*PEER, "chronos", bench.table, DAY, 1)
+    commands["`forecast`, 1 simulated year stored"] = ours("1-year", "SIMULATED", _simulated(2023, 2024))
+    commands["`forecast`, 60 simulated years stored"] = ours("60-years", "SIMULATED", _simulated(1990, 2050))
+    costs = in_turn(commands, rounds=9)
+    rows = ([name, *cost[:3], cost.seconds / costs["`forecast`"].seconds] for name, cost in costs.items())
+    markdown("One day's forecast", [*HEADER[:4], "Times ours"], rows)
+
+
+def commands(bench: Bench) -> None:
     histories = {
         "8 weeks": ("DE-LU", bench.weeks(8)),
         "6 years": ("DE-LU", pl.read_parquet(bench.table)),
-        "1 simulated year": ("SIMULATED", simulated(2023, 2024)),
-        "60 simulated years": ("SIMULATED", simulated(1990, 2050)),
+        "60 simulated years": ("SIMULATED", _simulated(1990, 2050)),
     }
     for label, (zone, table) in histories.items():
         name, file, out = label.replace(" ", "-"), bench.work / "history.parquet", bench.work / "out"
@@ -145,76 +133,65 @@ def commands(bench: Bench) -> None:
         bench.fill(name, zone)
         week = ("--from", "2024-06-08", "--to", "2024-06-14")
         cases: list[tuple[str, Sequence[object], str, int]] = [
-            ("import", ("import", file), f"import_files('{file}')", 1),
-            ("forecast", FORECAST, f"forecast('{DAY}', offline=True)", 5),
-            ("forecast --days 7", (*FORECAST, "--days", 7), f"forecast('{DAY}', days=7, offline=True)", 1),
-            ("backtest, a week", ("backtest", *week), "backtest('2024-06-08', '2024-06-14')", 1),
-            ("export", ("export", "--output", f"{out}.parquet"), "load_history()", 1),
-            ("profile", ("profile",), "profile()", 1),
-            ("report", ("report", "--output", f"{out}.html"), f"write_report(egf.read_run(), '{out}.html')", 1),
-            ("window", ("window", "--date", DAY), f"window(3, '{DAY}')", 1),
+            ("import", ("import", file), f"egf.import_files('{file}')", 1),
+            ("forecast", FORECAST, f"egf.forecast('{DAY}', offline=True)", 5),
+            ("forecast --days 7", (*FORECAST, "--days", 7), f"egf.forecast('{DAY}', days=7, offline=True)", 3),
+            ("backtest, a week", ("backtest", *week), "egf.backtest('2024-06-08', '2024-06-14')", 1),
+            ("export", ("export", "--output", f"{out}.parquet"), "egf.load_history()", 1),
+            ("profile", ("profile",), "egf.profile()", 1),
+            ("report", ("report", "--output", f"{out}.html"), f"egf.write_report(egf.read_run(), '{out}.html')", 1),
+            ("window", ("window", "--date", DAY), f"egf.window(3, '{DAY}')", 1),
             ("status", ("status",), "", 1),
+            ("models list", ("models", "list"), "", 1),
+            ("models promote", ("models", "promote", "timing"), "", 1),
             ("replay", ("replay",), "", 1),
         ]
-        cases = cases[:2] if label == "1 simulated year" else cases
         markdown(f"With {label}", HEADER, (bench.row(f"`{case}`", name, zone, *rest) for case, *rest in cases))
 
 
-def zones(bench: Bench) -> None:
-    names = [name for name, zone in ZONES.items() if zone.timezone != "Europe/Berlin" and not zone.simulated][:30]
-    for name in names:
-        bench.fill("zones", name, bench.weeks(16))  # Germany's data stands in for each zone's
-    markdown("30 zones", HEADER, [bench.row("`forecast`", "zones", ",".join(names), FORECAST, "", 1)])
-
-
 def long_jobs(bench: Bench) -> None:
-    markdown("Long jobs, in a folder", HEADER[:3], _long_jobs(bench))
+    markdown("Long jobs", HEADER, _long_jobs(bench))
 
 
 def _long_jobs(bench: Bench) -> Iterator[list[object]]:
-    yield ["`--help`", *timed(COMMAND, "--help", repeats=5)[:2]]
-    with Smard(pl.read_parquet(bench.table)) as server:
-        period = ("--from", "2020-01-01", "--to", "2024-12-31", "--store", bench.work / "fetched")
-        yield [
-            "`fetch`, five years from a loopback SMARD",
-            *timed(COMMAND, "fetch", *period, environ=server.environ)[:2],
-        ]
-    yield ["`demo`", *timed(COMMAND, "demo", "--store", bench.work / "demo")[:2]]
+    names = [name for name, zone in ZONES.items() if zone.timezone != "Europe/Berlin" and not zone.simulated][:30]
+    for name in names:
+        bench.fill("zones", name, bench.weeks(16))  # Germany's data stands in for each zone's
+    each = f"[egf.forecast('{DAY}', offline=True, zone=zone) for zone in {names}]"
+    yield bench.row("`forecast`, 30 zones", "zones", ",".join(names), FORECAST, each, 1)
+
     bench.fill("year", "DE-LU", pl.read_parquet(bench.table))
-    year = ("--from", "2024-01-01", "--to", "2024-12-31", "--output", bench.work / "year.parquet")
-    yield ["`backtest`, a year", *timed(COMMAND, "backtest", "--store", bench.work / "year", *year)[:2]]
+    year = ("backtest", "--from", "2024-01-01", "--to", "2024-12-31", "--output", bench.work / "year.parquet")
+    yield bench.row("`backtest`, a year", "year", "DE-LU", year, "egf.backtest('2024-01-01', '2024-12-31')", 1)
+
+    with Smard(pl.read_parquet(bench.table)) as server, patch.dict(os.environ, server.environ):
+        years, call = ("fetch", "--from", "2020-01-01", "--to", "2024-12-31"), "egf.fetch('2020-01-01', '2024-12-31')"
+        yield bench.row("`fetch`, five years from a loopback SMARD", "fetched", "DE-LU", years, call, 1)
+    yield ["`demo`", *timed(COMMAND, "demo", "--store", bench.work / "demo")[:3], None, None, None]
+    yield ["`--help`", *timed(COMMAND, "--help", repeats=5)[:3], None, None, None]
+
+
+def peers(bench: Bench) -> None:
+    markdown("The peers' long jobs", HEADER[:4], _peers(bench))
+
+
+def _peers(bench: Bench) -> Iterator[list[object]]:
+    if find_spec("chronos"):
+        one, four = (timed(*PEER, "chronos", bench.table, DAY, days) for days in (1, 4))
+        year_s = [(long - short) / 3 * 366 for short, long in zip(one[:2], four[:2], strict=True)]
+        yield ["Chronos-2, a year, extrapolated from three days", *year_s, four.peak_mb]
+    yield ["LightGBM, tuning and training", *timed(*PEER, "lightgbm", bench.table, "2024-01-01")[:3]]
+    yield ["pmdarima, fitting every series", *timed(*PEER, "pmdarima", bench.table, DAY)[:3]]
 
 
 def training(bench: Bench) -> None:
     where = ("--store", bench.work / "trained")
     timed(COMMAND, "import", *where, bench.table)
     cost = timed(COMMAND, "train", *where, "--offline", "--until", "2023-12-31")
-    markdown("Training", HEADER[:3], [["`train`, five years", *cost[:2]]])
+    markdown("Training", HEADER[:4], [["`train`, five years", *cost[:3]]])
 
 
-def peers(bench: Bench) -> None:
-    markdown("Peers", HEADER[:3], _peers(bench))
-
-
-def _peers(bench: Bench) -> Iterator[list[object]]:
-    peer = (sys.executable, "-m", "benchmarks.peer_commands")
-    if bench.statsforecast:
-        bench.weeks(5).head(-96).write_parquet(recent := bench.work / "recent.parquet")
-        script = Path(__file__).with_name("peer_statsforecast.py")
-        yield ["statsforecast, one day", *timed(bench.statsforecast, script, recent)[:2]]
-    if find_spec("chronos"):
-        one, four = (timed(*peer, "chronos", bench.table, DAY, days) for days in (1, 4))
-        yield ["Chronos-2, one day from a cold start", *one[:2]]
-        yield [
-            "Chronos-2, a year, extrapolated from three more days",
-            (four.seconds - one.seconds) / 3 * 366,
-            four.peak_mb,
-        ]
-    yield ["LightGBM, tuning and training", *timed(*peer, "lightgbm", bench.table, "2024-01-01")[:2]]
-    yield ["pmdarima, fitting every series", *timed(*peer, "pmdarima", bench.table, DAY)[:2]]
-
-
-PARTS = {part.__name__: part for part in (commands, zones, long_jobs, peers, training)}
+PARTS = {part.__name__: part for part in (daily, commands, long_jobs, peers, training)}
 
 
 def main() -> None:
@@ -225,6 +202,10 @@ def main() -> None:
     options = parser.parse_args()
     closed = dict.fromkeys(("EGF_ENTSOE_URL", "EGF_SMARD_URL", "EGF_WEATHER_URL"), CLOSED_URL)
     os.environ.update(MINIO_KEYS | closed, AWS_EC2_METADATA_DISABLED="true", AWS_DEFAULT_REGION="us-east-1")
+    # As pip leaves them. Some installers do not, and where Python may not write, each start would compile them anew.
+    peer_packages = options.statsforecast.parent.parent / "lib" if options.statsforecast else None
+    for folder in filter(None, (Path(egf_batch.__file__).parent, sysconfig.get_path("purelib"), peer_packages)):
+        compileall.compile_dir(folder, quiet=2, workers=0)
     requests: list[str] = []
     with (
         tempfile.TemporaryDirectory() as work,
