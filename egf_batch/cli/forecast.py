@@ -1,14 +1,25 @@
 """`egf-batch forecast`"""
 
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 import click
 
 from egf_batch.cli import logs
-from egf_batch.cli.options import DAY, TABLE_FILE, json_option, offline_option, resolution_option, settled, with_request
+from egf_batch.cli.options import (
+    DAY,
+    TABLE_FILE,
+    TIMEZONE,
+    json_option,
+    offline_option,
+    resolution_option,
+    settled,
+    with_request,
+)
 from egf_batch.cli.printing import print_table
 from egf_batch.cli.workers import Done, sleep
 from egf_batch.cli.zones import Zones, with_zones
@@ -26,6 +37,12 @@ _FETCHING_AT_ONCE = 4  # zones; they mostly wait for the source
 @click.command("forecast", epilog="Example: egf-batch forecast --days 7 --output week.csv")
 @click.option("--date", "day", type=DAY, help="The first day to forecast. [tomorrow]")
 @with_request
+@click.option(
+    "--issue-timezone",
+    type=TIMEZONE,
+    envvar="EGF_ISSUE_TIMEZONE",
+    help="Read --issue-time on this clock, such as Europe/Berlin. [EGF_ISSUE_TIMEZONE; each zone's own]",
+)
 @offline_option
 @click.option("--no-publish", is_flag=True, help="Write no run to the store.")
 @click.option("--output", type=TABLE_FILE, help="Also write the forecast to a .parquet, .csv or .json file.")
@@ -49,6 +66,7 @@ def forecast_command(
     zones: Zones,
     day: date | timedelta | None,
     request: "Request",
+    issue_timezone: ZoneInfo | None,
     offline: bool,
     no_publish: bool,
     output: Path | None,
@@ -64,7 +82,7 @@ def forecast_command(
         "scheduled": scheduled,
         "wait": timedelta(minutes=wait),
     }
-    work = partial(_forecast_zone, day, request, options)
+    work = partial(_forecast_zone, day, request, issue_timezone, options)
     name = f"forecast-{request.issue_time:%H%M}"
     outcomes = zones.run(name, work, at_once=1 if offline else _FETCHING_AT_ONCE, every_core=True)
     if output and outcomes:
@@ -84,10 +102,17 @@ def forecast_command(
 
 
 def _forecast_zone(
-    day: date | timedelta | None, request: "Request", options: dict[str, Any], settings: "Settings"
+    day: date | timedelta | None,
+    request: "Request",
+    timezone: ZoneInfo | None,
+    options: dict[str, Any],
+    settings: "Settings",
 ) -> "Done[Outcome]":
     from egf_batch.pipelines.forecast import forecast
 
+    if timezone:
+        moment = datetime.combine(settings.today(), request.issue_time, timezone)
+        request = replace(request, issue_time=moment.astimezone(settings.zone.tz).time())
     outcome = forecast(settings, settled(day, settings), request, sleep=sleep, run_id=logs.run_id(), **options)
     facts = {name: outcome.run.manifest[name] for name in ("date", "issue", "status", "degraded", "fetch_problems")}
     logs.event(_whereabouts(settings, outcome), **facts)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import date, time, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
 import click
 
@@ -51,6 +52,16 @@ class _Clocks(click.ParamType[tuple[time, ...]]):
         return tuple(CLOCK.convert(part.strip(), param, ctx) for part in value.split(","))
 
 
+class _Timezone(click.ParamType[ZoneInfo]):
+    name = "area/city"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> ZoneInfo:
+        try:
+            return ZoneInfo(value)
+        except (KeyError, ValueError, OSError):
+            self.fail(f"{value!r} is not a time zone. Write one like Europe/Berlin.", param, ctx)
+
+
 class _Names(click.ParamType[tuple[str, ...]]):
     name = "a,b"
 
@@ -78,6 +89,7 @@ class _OutputFile(click.ParamType[Path]):
 DAY = _Day()
 CLOCK = _Clock()
 CLOCKS = _Clocks()
+TIMEZONE = _Timezone()
 NAMES = _Names()
 TABLE_FILE = _OutputFile(".parquet", ".csv", ".json")
 PAGE_FILE = _OutputFile(".html", ".htm")

@@ -44,6 +44,14 @@ def test_a_zone_that_fails_leaves_the_others_as_they_would_be_alone(zones, tmp_p
     assert pl.read_csv(tmp_path / "all.csv").filter(zone="FI").equals(pl.read_csv(tmp_path / "alone.csv"))
 
 
+def test_the_jobs_clock_gives_a_zone_in_the_east_the_operators_wind_forecast(zones, monkeypatch):
+    monkeypatch.setenv("EGF_ISSUE_TIMEZONE", "Europe/Berlin")
+    runs = json.loads(egf(*FORECAST, "--zone", "NL,FI", "--json").stdout)
+    assert [run["issue"] for run in runs] == ["1830", "1930"]
+    assert all(run["data_until"]["tso_wind_onshore"] > "2024-06-15T20" for run in runs)
+    assert "not a time zone" in egf(*FORECAST, "--issue-timezone", "Berlin", exit_code=2).stderr
+
+
 @pytest.mark.parametrize(
     ("faults", "exit_code"),
     [((InputError, InputError), 2), ((InputError, TemporaryError), 75), ((TemporaryError, KeyError), 1)],
