@@ -202,14 +202,14 @@ def other_tasks(bench: Bench) -> None:
     bench.table(
         "DACF task", dacf, dacf.backtest("evening"), columns={"co2_dacf_mape_%": "CO2 %", "mix_error_%": "Mix error %"}
     )
-    france = replace(bench.germany, name="france", table=bench.data / "fr.parquet", zone="FR", effort=0.3)
+    france = replace(bench.germany, name="france", table=bench.data / "fr.parquet", zone="FR", effort=0.5)
     # The scorer compares times that both tables have, which are the full hours.
     bench.table("France", france, france.backtest("evening", "--models", "persistence,pslp,sarima,lstm,trees,ensemble"))
 
 
 def weather(bench: Bench) -> None:
     study = replace(
-        bench.germany, name="perfect-weather", perfect_weather=bench.data / "de_reanalysis.parquet", effort=0.3
+        bench.germany, name="perfect-weather", perfect_weather=bench.data / "de_reanalysis.parquet", effort=0.5
     )
     bench.table("Morning, perfect-weather bound", study, study.backtest("morning", *FEW, *MORNING))
 

@@ -58,7 +58,7 @@ class Study:
 
     def earlier(self, year: int) -> "Study":
         """The same on a year that designs may be chosen on, with a short training."""
-        return replace(self, name=f"{self.name}-{year}", first=date(year, 1, 1), last=date(year, 12, 31), effort=0.3)
+        return replace(self, name=f"{self.name}-{year}", first=date(year, 1, 1), last=date(year, 12, 31), effort=0.5)
 
     def backtest(self, label: str, *options: object) -> Path:
         output = self.work / f"{self.name}-{label}.parquet"

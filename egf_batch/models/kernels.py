@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.series import OPERATOR_FORECASTS, SERIES
 from egf_batch.history.view import TODAY, Floats
 from egf_batch.models.arrays import first_known
 from egf_batch.models.inputs import Inputs
@@ -27,12 +27,14 @@ _OTHERS = tuple(name for name in SERIES if not any(name in names for names in _O
 GROUPS = {
     group: [SERIES.index(name) for name in names] for group, names in ({"thermal": _OTHERS} | _OWN_KERNELS).items()
 }
+_IS_FLEET = [name not in OPERATOR_FORECASTS for name in SERIES]  # of the others, the operators' error is fitted
 
 # Every hour of the last days and ever fewer before: as good as all of them, at a sixtieth of the cost.
 _AGES_HOURS = np.concatenate([np.arange(72), np.arange(72, 500, 5), np.arange(503, 1000, 7)])
 KNOWN = len(_AGES_HOURS)
 
-# By name: `linear` and `smooth` weigh the terms, `sizes` the five parts below, and `memory_hours` lets them fade.
+# By name: `linear` and `smooth` weigh the terms, `sizes` the parts below, `memory_hours` lets them fade, and
+# `margins` widen a fleet's range.
 Kernel = Mapping[str, Any]
 
 
@@ -55,7 +57,7 @@ class Kernels:
         # Views at the same time of day lie alike in time, and training meets about twenty such kinds.
         self.times = lru_cache(maxsize=24)(self._times)
 
-    def _times(self, ahead_hours: range) -> list[tuple[Floats, Floats]]:
+    def _times(self, ahead_hours: range) -> list[tuple[Floats, Floats, Floats]]:
         apart = apart_hours(ahead_hours)
         return [by_time(np, kernel, apart) for kernel in self.by_group]
 
@@ -74,31 +76,38 @@ def context(inputs: Inputs) -> Context:
     return Context(terms - terms[:KNOWN][usable].mean(axis=0), ahead_hours, noise, values_mw)
 
 
-def by_time(xp: ModuleType, kernel: Kernel, apart_hours: Any) -> tuple[Any, Any]:
-    """What time alone says of two hours: how much of their terms' likeness is left, and what it adds to that."""
+def by_time(xp: ModuleType, kernel: Kernel, apart_hours: Any) -> tuple[Any, Any, Any]:
+    """What time says of two hours: a factor on the product of their terms, one on their likeness, and a part to add."""
     sizes, memory = kernel["sizes"], kernel["memory_hours"]
-    same_time = xp.cos(apart_hours * (np.pi / 12)) - 1
-    left = xp.exp(apart_hours / -memory[3])
-    added = (
-        1
-        + sizes[1] * xp.exp((apart_hours / -memory[0]).clip(min=-30))
-        + sizes[2] * xp.exp(apart_hours / -memory[1])
-        + sizes[3] * xp.exp((same_time * sizes[4] - apart_hours / memory[2]).clip(min=-30))
-    )
-    return left, added * left
+
+    def fading(part: int, more: Any = 0) -> Any:
+        return xp.exp((more - apart_hours / memory[part]).clip(min=-30))
+
+    same_time, slow = xp.cos(apart_hours * (np.pi / 12)) - 1, fading(3)
+    alone = 1 + sizes[1] * fading(0) + sizes[2] * fading(1) + sizes[3] * fading(2, same_time * sizes[4])
+    # Which plants ran in a like hour tells more if that was lately.
+    return slow, sizes[0] * slow + sizes[6] * fading(4), alone * slow
 
 
-def posterior(xp: ModuleType, kernel: Kernel, times: tuple[Any, Any], terms: Any, noise: Any, values: Any) -> Any:
+def posterior(xp: ModuleType, kernel: Kernel, times: tuple[Any, ...], terms: Any, noise: Any, values_mw: Any) -> Any:
     """The expected values [..., hour ahead, series]. `xp` is numpy to serve, and torch to learn the kernel."""
-    linear, smooth, sizes = terms * kernel["linear"], terms * kernel["smooth"], kernel["sizes"]
+    linear, smooth = terms * kernel["linear"], terms * kernel["smooth"]
     half_square = (smooth * smooth).sum(-1)[..., None] / 2
-    likeness = smooth @ smooth[..., :KNOWN, :].mT - half_square - half_square[..., :KNOWN, :].mT
-    left, added = times
-    covariance = (linear @ linear[..., :KNOWN, :].mT + sizes[0] * xp.exp(likeness.clip(min=-30))) * left + added
+    closeness = smooth @ smooth[..., :KNOWN, :].mT - half_square - half_square[..., :KNOWN, :].mT
+    covariance = linear @ linear[..., :KNOWN, :].mT * times[0] + xp.exp(closeness.clip(min=-30)) * times[1] + times[2]
+    jitter = noise[..., None] + kernel["sizes"][5] + 0.003
+    known = covariance[..., :KNOWN, :] + xp.eye(KNOWN, dtype=noise.dtype) * jitter
+
+    # A fleet runs between what must run and what can, and moves little near either. So it is fitted as the logit of
+    # its place in that range, which reaches a learned margin beyond what was seen.
+    least, most = xp.amin(values_mw, -2)[..., None, :], xp.amax(values_mw, -2)[..., None, :]
+    low, high = least - kernel["margins"][0] * (most - least) - 1, most + kernel["margins"][1] * (most - least) + 1
+    fleet = xp.asarray(_IS_FLEET)
+    values = xp.where(fleet, xp.log((values_mw - low) / (high - values_mw)), values_mw)
     weights = 1 / (1 + noise[..., None])
     mean = (values * weights).sum(-2)[..., None, :] / weights.sum(-2)[..., None, :]
-    known = covariance[..., :KNOWN, :] + xp.eye(KNOWN, dtype=noise.dtype) * (noise[..., None] + sizes[5] + 0.003)
-    return mean + covariance[..., KNOWN:, :] @ xp.linalg.solve(known, values - mean)
+    expected = mean + covariance[..., KNOWN:, :] @ xp.linalg.solve(known, values - mean)
+    return xp.where(fleet, low + (high - low) * (1 + xp.tanh(expected / 2)) / 2, expected)
 
 
 def apart_hours(ahead_hours: range) -> Floats:

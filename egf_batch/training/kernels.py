@@ -20,7 +20,11 @@ _MAX_DAYS = 900
 _STEPS = 400
 _DAYS_PER_STEP = 4
 _LEARNING_RATE = 0.08
-_START = {"sizes": [1.0, 0.2, 0.3, 0.1, 1.5, 0.05], "memory_hours": [4.0, 200.0, 50.0, 2000.0]}
+_START = {
+    "sizes": [1.0, 0.2, 0.3, 0.1, 1.5, 0.05, 0.5],
+    "memory_hours": [4.0, 200.0, 50.0, 2000.0, 50.0],
+    "margins": [0.1, 0.2],
+}
 _START_WEIGHT = 0.1
 
 
@@ -54,8 +58,8 @@ def learn_kernels(job: Job) -> dict[str, dict[str, list[float]]]:
             # Nearly all evenings lie alike in time, and then one stands for the batch.
             apart = _stacked([apart_hours(each) for each in hours[: 1 if len(set(hours)) == 1 else None]])
             kernel = {name: log.exp() for name, log in logs.items()}
-            seen = _stacked(terms), _stacked(noise), _stacked(values)[..., columns]
-            expected = posterior(torch, kernel, by_time(torch, kernel, apart), *seen)
+            seen = _stacked(terms), _stacked(noise), _stacked(values)
+            expected = posterior(torch, kernel, by_time(torch, kernel, apart), *seen)[..., columns]
             optimiser.zero_grad()
             _mean_error(expected, _stacked(outcome)[..., columns]).backward()  # type: ignore[no-untyped-call]
             optimiser.step()

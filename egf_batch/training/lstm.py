@@ -20,7 +20,7 @@ from egf_batch.training.samples import Samples, samples_of
 
 _WIDTH = 64
 _HIDDEN = 48
-_EPOCHS = 30
+_EPOCHS = 20
 _SEEDS = 4
 _SAMPLES_PER_DAY_AND_EPOCH = 12
 _ANONYMOUS_SHARE = 0.03

@@ -16,8 +16,8 @@ from egf_batch.progress import progress
 from egf_batch.training.job import Job
 
 # How much of training goes to each kind of forecast.
-SHARES = {"evening": 0.52, "morning": 0.17, "odd": 0.13, "later days": 0.18}
-DOUBLING_DAYS = 4 * 365  # a day that is this much newer counts twice as much
+SHARES = {"evening": 0.4, "morning": 0.2, "odd": 0.2, "later days": 0.2}
+DOUBLING_DAYS = 14 * 365  # a day this much newer counts twice; inputs are relative, so old years still teach
 
 _WEATHERLESS_SHARE = 0.15
 _OPERATORS = frozenset(OPERATOR_FORECASTS.values())
