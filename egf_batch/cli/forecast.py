@@ -168,6 +168,9 @@ def print_summary(settings: "Settings", outcome: "Outcome") -> None:
         click.echo("This grid is simulated. None of these numbers describes a real one.")
     if manifest["in_sample"]:
         click.echo("In-sample: the model was trained on days after the time of issue, so this looks better than it is.")
+    if f"{issued:%H%M}" < manifest["issue"]:
+        due = f"{manifest['issue'][:2]}:{manifest['issue'][2:]}"
+        click.echo(f"It is not yet {due}, so this run knows less than that edition will.")
     for reason in (*manifest["degraded"], *manifest["fetch_problems"]):
         click.echo(f"  - {reason}")
     model = "ensemble" if "ensemble" in manifest["models"] else manifest["models"][0]

@@ -50,7 +50,7 @@ def window_command(
     click.echo(f"{zone.name}: run from {start:%a %Y-%m-%d %H:%M} to {until}, at {found.g_per_kwh:.0f} g CO2/kWh.")
     click.echo(
         f"That saves {found.saving_g_per_kwh:.0f} g/kWh ({found.saving_percent:.0f} %) against an average time from "
-        f"{first:%a %H:%M} to {last:%a %H:%M}."
+        f"{first:%a %d %b %H:%M} to {last:%a %d %b %H:%M}."
     )
     click.echo(f"Forecast issued {issued:%Y-%m-%d %H:%M %Z}{', in-sample' if advice.in_sample else ''}.")
 

@@ -85,12 +85,13 @@ def _last_weeks(settings: Settings, index: Index) -> pl.DataFrame:
 
 
 def _freshness(settings: Settings, history: pl.DataFrame, index: Index) -> dict[str, Document]:
-    def first(series: str, otherwise: datetime) -> datetime:
-        return min((span[0] for name, span in index.spans.items() if series_of(name) == series), default=otherwise)
+    def first(series: str) -> datetime:
+        own = [start for name, (start, _) in index.spans.items() if series_of(name) == series]
+        return min(own or [start for start, _ in index.spans.values()])  # a closed type is zero without being stored
 
     return {
         content.series: {
-            "from": stamp(first(content.series, content.first)),
+            "from": stamp(first(content.series)),
             "until": stamp(content.last + STEP),
             "age_hours": round((settings.now() - content.last - STEP) / timedelta(hours=1), 1),
             "missing_quarter_hours": content.missing,
@@ -112,7 +113,9 @@ def _stale(data: dict[str, Document]) -> list[Problem]:
 
 def _missed(settings: Settings, clock: time) -> list[Problem]:
     day = delivery_day(settings.now() - GRACE, clock, settings.zone)
-    if read_slot(settings.store, settings.zone, day, f"{clock:%H%M}"):
+    newest = read_pointer(settings.store, settings.zone, f"{clock:%H%M}")
+    # A later day's forecast has taken its place, as on a store's first afternoon.
+    if (newest and newest["date"] > str(day)) or read_slot(settings.store, settings.zone, day, f"{clock:%H%M}"):
         return []
     remedy = f"Read its job's log, and run `egf-batch forecast --date {day} --issue-time {clock:%H:%M}`."
     return [Problem("missed_run", f"The {clock:%H:%M} edition for {day} is missing. {remedy}")]

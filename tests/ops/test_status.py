@@ -37,6 +37,11 @@ def test_a_sound_store_passes_until_an_edition_is_an_hour_overdue(filled):
     assert kinds(filled, editions=[time(11), EVENING]) == ["missed_run"]
 
 
+def test_a_first_run_in_the_afternoon_is_not_blamed_for_yesterdays_edition(filled):
+    forecast(at(filled, TODAY, "15:00"), None, Request(models=BASELINES), offline=True)
+    assert kinds(filled, clock="15:05") == []
+
+
 def test_gaps_faults_and_a_series_that_has_stopped_are_named(folder):
     moment = day_start(TODAY - DAY * 3, ZONE)
     fill(
