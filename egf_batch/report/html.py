@@ -23,10 +23,6 @@ def paragraph(text: str, kind: Literal["lead", "plain", "note"] = "note") -> Mar
     return Markup('<p class="{}">{}</p>').format(kind, text) if text else Markup()
 
 
-def heading(text: str) -> Markup:
-    return Markup("<h3>{}</h3>").format(text)
-
-
 def notice(kind: Literal["alert", "warning", "info"], title: str, text: str, items: Sequence[str] = ()) -> Markup:
     bullets = Markup("<ul>{}</ul>").format(joined(Markup("<li>{}</li>").format(_with_code(item)) for item in items))
     return Markup('<div class="notice {}" role="note"><b>{}.</b> {}{}</div>').format(
