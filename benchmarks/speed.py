@@ -100,7 +100,7 @@ class Bench:
 
 
 def _simulated(first_year: int, last_year: int) -> pl.DataFrame:
-    return simulate(ZONES["SIMULATED"], date(first_year, 7, 1), date(last_year, 6, 30)).with_columns(simulated=True)
+    return simulate(ZONES["SIMULATED"], date(first_year, 7, 1), date(last_year, 6, 30))
 
 
 def daily(bench: Bench) -> None:
@@ -125,7 +125,7 @@ def commands(bench: Bench) -> None:
     histories = {
         "8 weeks": ("DE-LU", bench.weeks(8)),
         "6 years": ("DE-LU", pl.read_parquet(bench.table)),
-        "60 simulated years": ("SIMULATED", _simulated(1990, 2050)),
+        "60 simulated years": ("SIMULATED", _simulated(1990, 2050).with_columns(simulated=True)),
     }
     for label, (zone, table) in histories.items():
         name, file, out = label.replace(" ", "-"), bench.work / "history.parquet", bench.work / "out"
