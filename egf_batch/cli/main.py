@@ -1,8 +1,5 @@
 """The `egf-batch` command. Command modules import only click until they run, so `--help` is quick."""
 
-import atexit
-import gc
-import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -13,7 +10,7 @@ import click
 from egf_batch import cli
 from egf_batch.cli import logs
 from egf_batch.cli.termination import ending_on_sigterm
-from egf_batch.cpus import usable_cpus
+from egf_batch.cli.tuning import tune_process
 from egf_batch.grid.errors import EgfError
 
 
@@ -50,10 +47,4 @@ def _commands() -> list[click.Command]:
 def main(log_format: str | None) -> None:
     """Forecast a European zone's electricity mix for each quarter hour of the coming days."""
     sys.excepthook = lambda kind, bug, trace: logs.bug(bug)
-    # Read when the libraries load, so that they start no more threads than they will use.
-    os.environ.setdefault("POLARS_MAX_THREADS", str(usable_cpus()))
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning would use up a shared or limited CPU
-    # Looking for cycles among the libraries' objects, as they load and again at the exit, is a tenth of a daily run.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    tune_process()

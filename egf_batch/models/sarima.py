@@ -8,6 +8,7 @@ import json
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from egf_batch.grid.calendar import DayType
@@ -50,14 +51,15 @@ def regressors(inputs: Inputs) -> Doubles:
 def prediction_weights(fit: Coefficients, known: int, ahead: int) -> Doubles:
     """[ahead, known]: the next seasonal differences of the regression's errors as sums of the known ones."""
 
-    def spectrum(terms: list[float], lag: int, sign: int) -> Doubles:
-        polynomial = np.zeros(len(terms) * lag + 1)
-        polynomial[::lag] = [1, *(sign * term for term in terms)]
-        return np.asarray(np.abs(np.fft.rfft(polynomial, _SPECTRUM_POINTS)) ** 2)
+    def spectrum(terms: list[float], seasonal_terms: list[float], sign: int) -> Doubles:
+        seasonal = np.zeros(len(seasonal_terms) * SEASON_HOURS + 1)
+        seasonal[::SEASON_HOURS] = [1, *(sign * term for term in seasonal_terms)]
+        waves = np.fft.rfft(np.convolve([1, *(sign * term for term in terms)], seasonal), _SPECTRUM_POINTS)
+        return np.asarray(waves.real**2 + waves.imag**2)
 
-    moving = spectrum(fit.ma, 1, 1) * spectrum(fit.seasonal_ma, SEASON_HOURS, 1)
-    autocovariance = np.fft.irfft(moving / (spectrum(fit.ar, 1, -1) * spectrum(fit.seasonal_ar, SEASON_HOURS, -1)))
-    covariance = autocovariance[np.abs(np.arange(known)[:, None] - np.arange(known + ahead))]
+    autocovariance = np.fft.irfft(spectrum(fit.ma, fit.seasonal_ma, 1) / spectrum(fit.ar, fit.seasonal_ar, -1))
+    by_lag = autocovariance[np.abs(np.arange(1 - known, known + ahead))]
+    covariance = sliding_window_view(by_lag, known + ahead)[::-1]
     return np.asarray(np.linalg.solve(covariance[:, :known], covariance[:, known:]).T)
 
 
