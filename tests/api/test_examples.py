@@ -92,7 +92,7 @@ def walked(tmp_path_factory):
         patch.delenv("WALKTHROUGH_TABLE", raising=False)
         for name in ("TMPDIR", "IPYTHONDIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR"):
             patch.setenv(name, str(folder))
-        for name, value in {"WALKTHROUGH_EFFORT": "0.07", "OPENBLAS_NUM_THREADS": "1"}.items():
+        for name, value in {"WALKTHROUGH_EFFORT": "0.1", "OPENBLAS_NUM_THREADS": "1"}.items():
             patch.setenv(name, value)
         nbclient.execute(nbformat.read(NOTEBOOK, 4), cwd=folder, timeout=900)
     return next(folder.glob("egf-walkthrough-*"))
