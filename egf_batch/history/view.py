@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from egf_batch.grid.days import DAY, SLOTS, STEP, at_local, day_start, days_from, local_day
+from egf_batch.grid.days import DAY, SLOTS, STEP, day_start, days_from, local_day
+from egf_batch.grid.editions import MARKET_CLOCK, issue_moment
 from egf_batch.grid.series import DRIVERS, SERIES, TRACED
 from egf_batch.grid.weather import PERFECT, vintage_of, weather_column
 from egf_batch.grid.weather import VARIABLES as WEATHER
@@ -31,9 +32,8 @@ _STORED = (*_CHECKED, *EXTRAS)
 COLUMNS = (*_STORED, *WEATHER)
 
 MEASUREMENT_DELAY = timedelta(minutes=90)  # after the interval's end
-# German time on the day before delivery.
+# On the market's clock, on the day before delivery.
 _DRIVER_TIMES = dict.fromkeys(DRIVERS, time(18, 15)) | {"tso_load": time(10, 45), "price": time(13, 15)}
-_MARKET_CLOCK = "Europe/Berlin"
 
 
 @dataclass(frozen=True)
@@ -126,9 +126,10 @@ def public_from(name: str, zone: Zone) -> pl.Expr:
     if name not in _DRIVER_TIMES:
         return pl.col("time") + STEP + MEASUREMENT_DELAY
     # The auction trades German days everywhere, while each operator forecasts its own.
-    delivery_day = pl.col("time").dt.convert_time_zone(_MARKET_CLOCK if name == "price" else zone.timezone).dt.date()
+    clock = MARKET_CLOCK.key if name == "price" else zone.timezone
+    delivery_day = pl.col("time").dt.convert_time_zone(clock).dt.date()
     moment = (delivery_day - DAY).dt.combine(_DRIVER_TIMES[name])
-    return moment.dt.replace_time_zone(_MARKET_CLOCK).dt.convert_time_zone("UTC")
+    return moment.dt.replace_time_zone(MARKET_CLOCK.key).dt.convert_time_zone("UTC")
 
 
 def only_public(table: pl.DataFrame, zone: Zone, moment: datetime) -> pl.DataFrame:
@@ -194,7 +195,8 @@ class Timeline:
         return View(self.zone, issued_at, places, due[:, :, :SLOTS], self._exists[days, :SLOTS].copy())
 
     def on(self, day: date, clock: time) -> View:
-        return self.as_of(at_local(day, clock, self.zone))
+        """As of a time of issue, which is on the market's clock."""
+        return self.as_of(issue_moment(day, clock, self.zone))
 
     def outcome(self, first: date, days: int) -> Floats:
         """[series, day, slot]: what was measured in the end. For the targets of training, never for inputs."""

@@ -14,7 +14,8 @@ from typing import Protocol
 import numpy as np
 
 from egf_batch.cpus import in_threads
-from egf_batch.grid.days import DAY, SLOTS, at_local
+from egf_batch.grid.days import DAY, SLOTS, local_day
+from egf_batch.grid.editions import MARKET_CLOCK, issue_moment
 from egf_batch.grid.series import SERIES
 from egf_batch.grid.tables import LEVELS, MEDIAN
 from egf_batch.history.view import PAST_DAYS, TODAY, Floats, Shortfall, Timeline, View
@@ -114,8 +115,8 @@ class Forecaster:
 
     def _replays(self, occasion: _Occasion) -> list[_Occasion]:
         (moment, shortfall), zone = occasion, self._timeline.zone
-        local = moment.astimezone(zone.tz)
-        return [(at_local(local.date() - DAY * int(TODAY - day), local.time(), zone), shortfall) for day in _REPLAYED]
+        today, clock = local_day(moment, zone), moment.astimezone(MARKET_CLOCK).time()
+        return [(issue_moment(today - DAY * int(TODAY - day), clock, zone), shortfall) for day in _REPLAYED]
 
     def _calibrated(self, inputs: Inputs, wanted: Collection[str], replays: list[_Occasion]) -> Forecast:
         view = inputs.view

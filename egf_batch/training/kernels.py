@@ -1,7 +1,6 @@
 """Learning the kernels of the Gaussian processes, by the error of the day-ahead forecasts that they give."""
 
 from collections.abc import Sequence
-from datetime import time
 
 import numpy as np
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor
 
 from egf_batch.cpus import in_threads, usable_cpus
 from egf_batch.grid.days import DAY
+from egf_batch.grid.editions import EVENING
 from egf_batch.history.view import Floats
 from egf_batch.models.arrays import by_hour
 from egf_batch.models.inputs import Inputs
@@ -33,7 +33,7 @@ def learn_kernels(job: Job) -> dict[str, dict[str, list[float]]]:
     days = [day for day in job.issue_days if day + DAY < job.stopping_from]
     examples = []
     for index in random.permutation(len(days))[:_MAX_DAYS]:
-        inputs = Inputs(job.timeline.on(days[index], time(18, 30)), leads=1)
+        inputs = Inputs(job.timeline.on(days[index], EVENING), leads=1)
         if inputs.reported.any():
             seen, ahead = context(inputs), slice(24 * inputs.ahead.start, 24 * inputs.ahead.stop)
             outcome_mw = by_hour(job.timeline.outcome(days[index] + DAY, 1))[:, 0] - inputs.operator_mw[:, ahead]

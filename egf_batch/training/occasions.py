@@ -7,6 +7,7 @@ from datetime import date, time
 import numpy as np
 
 from egf_batch.grid.days import DAY
+from egf_batch.grid.editions import EVENING, MORNING
 from egf_batch.grid.series import DRIVERS, OPERATOR_FORECASTS, SERIES
 from egf_batch.grid.weather import VARIABLES as WEATHER
 from egf_batch.history.view import MAX_LEAD_DAYS, Floats, Shortfall, View
@@ -35,8 +36,8 @@ def occasions(job: Job) -> Iterator[Occasion]:
     random = np.random.default_rng(job.seed)
     for day in progress(job.issue_days, "Building inputs"):
         views = {
-            "evening": job.timeline.on(day, time(18, 30)),
-            "morning": job.timeline.on(day, time(11)),
+            "evening": job.timeline.on(day, EVENING),
+            "morning": job.timeline.on(day, MORNING),
             "odd": _odd_view(job, day, random),
         }
         for kind, view in views.items():
@@ -55,7 +56,7 @@ def _odd_view(job: Job, day: date, random: np.random.Generator) -> View:
     luck = random.random()
     if luck < 0.3:
         return job.timeline.on(day, time(int(random.integers(24)), 15 * int(random.integers(4))))
-    view = job.timeline.on(day, time(18, 30))
+    view = job.timeline.on(day, EVENING)
     lost = _LOSSES[random.choice(len(_LOSSES), p=[0.35, 0.25, 0.25, 0.1, 0.05])]
     if luck < 0.6:
         return view.lacking(Shortfall(drivers=lost))

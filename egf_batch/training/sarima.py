@@ -2,13 +2,13 @@
 
 import warnings
 from dataclasses import asdict, replace
-from datetime import time
 from functools import partial
 
 import numpy as np
 import pmdarima
 
 from egf_batch.cpus import one_blas_thread
+from egf_batch.grid.days import day_start
 from egf_batch.grid.series import DRIVERS, OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
 from egf_batch.history.view import TODAY
 from egf_batch.models.base import Files
@@ -33,7 +33,7 @@ _MIN_HOURS = 10 * 24
 
 
 def train(job: Job) -> Files:
-    inputs = Inputs(job.timeline.on(job.unseen_from, time(0)), leads=1)
+    inputs = Inputs(job.timeline.as_of(day_start(job.unseen_from, job.timeline.zone)), leads=1)
     measured = np.isfinite(inputs.hourly).reshape(len(SERIES), -1)
     values, design = inputs.filled.astype(np.float64), regressors(inputs)
     published = {

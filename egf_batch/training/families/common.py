@@ -1,11 +1,10 @@
 """What all families' trainers need, and that needs no heavy library."""
 
 from collections.abc import Iterator
-from datetime import time
 
 import numpy as np
 
-from egf_batch.grid.days import DAY
+from egf_batch.grid.days import DAY, day_start
 from egf_batch.history.view import Flags
 from egf_batch.models.families.stored import INPUTS_VERSION
 from egf_batch.models.families.window import HISTORY_HOURS, Window
@@ -26,7 +25,7 @@ def recent_windows(job: Job, count: int, spacing_days: int) -> Iterator[Window]:
     for back in range(count):
         day = job.unseen_from - DAY * spacing_days * back
         if back == 0 or day >= job.first + _LEAD_IN:
-            yield Window(Inputs(job.timeline.on(day, time(0)), leads=1))
+            yield Window(Inputs(job.timeline.as_of(day_start(day, job.timeline.zone)), leads=1))
 
 
 def learnable(window: Window) -> Flags:
