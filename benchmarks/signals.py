@@ -40,7 +40,7 @@ OFFICIAL = {2019: 408, 2020: 369, 2021: 410, 2022: 433, 2023: 379, 2024: 353}
 
 def yearly_means(study: Study) -> None:
     def means(path: Path, publisher: str) -> dict[int, float]:
-        measured = actuals(pl.read_parquet(path), MixSignals(emission_factors(ZONE, publisher))).drop_nulls(
+        measured = actuals(pl.read_parquet(path), ZONE, MixSignals(emission_factors(ZONE, publisher))).drop_nulls(
             "co2_intensity"
         )
         generated = pl.sum_horizontal(name for name in GENERATION if name in measured.columns)

@@ -1,9 +1,10 @@
-"""A year of evenings in a row, from an empty bucket on a real MinIO, with a data fault each week and some retraining.
+"""A year of evenings in a row, from an empty bucket on a real MinIO, with two data faults a week and some retraining.
 
     python -m benchmarks.soak de.parquet
 
-A loopback SMARD publishes the file's values as a simulated clock reaches them. Exits 1 if a day is missed, or if a
-run's time or its number of S3 requests grows with the store's age.
+A loopback SMARD publishes the file's values as a simulated clock reaches them. What each evening leaves in its slot is
+scored against the file. Exits 1 if a day is missed, a forecast is absurd, a wrong one is `ok`, many clean days are
+degraded, or a run's time or its number of S3 requests grows with the store's age.
 """
 
 import itertools
@@ -13,21 +14,26 @@ import statistics
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from datetime import date, timedelta
 from datetime import time as clock
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 import polars as pl
 
+from benchmarks.faults import FAULTS as LONG_FAULTS
 from egf_batch.grid.days import DAY, at_local, day_start, days_from
+from egf_batch.grid.editions import EVENING
+from egf_batch.grid.series import SERIES
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import EVENING, Request
+from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.published import published_run
 from egf_batch.pipelines.status import status
 from egf_batch.pipelines.train import train
-from egf_batch.publishing.runs import read_slot
+from egf_batch.publishing.runs import Run, read_slot
 from egf_batch.sources import http
 from egf_batch.store import open_store
 from tests.ops.parts import Watched
@@ -35,7 +41,13 @@ from tests.support.servers import MINIO_KEYS, minio_server
 from tests.support.services import Reply, Smard
 
 ZONE = find_zone("DE-LU")
-FAULTS = ("wind 10 minutes late", "wind 90 minutes late", "source down", "spike", "stuck", "gap", "zeros")
+SHORT_FAULTS = ("wind 10 minutes late", "wind 90 minutes late", "source down", "spike", "stuck", "gap", "zeros")
+# The job asks again only for the last three weeks, so a longer fault would stay in its history.
+FAULTS = (*SHORT_FAULTS, *(name for name, fault in LONG_FAULTS.items() if fault.hours[0] >= -24 * 20))
+# Of load and generation. A clean evening has about 5, and one without any driver about 12.
+MAX_ERROR_PERCENT = {"ok": 16, "degraded": 40}
+MAX_OVER_RECORD = 1.3
+MAX_DEGRADED_SHARE = 0.03  # of the days without a fault
 RETRAIN_EVERY_DAYS = 91
 MAX_GROWTH = 1.3  # of the median from the first whole month to the last
 
@@ -51,6 +63,8 @@ def break_source(server: Smard, fault: str | None, issue_day: date) -> None:
     }
     if fault in changes:
         server.table = server.table.with_columns(changes[fault])
+    elif fault in LONG_FAULTS:
+        server.table = LONG_FAULTS[fault].into(server.table, issue_day + DAY, ZONE)
     elif fault == "source down":
         server.fault = lambda request: Reply(503, b"down")
     elif fault:
@@ -74,10 +88,51 @@ def evening(server: Smard, store: Watched, issue_day: date, ahead: int) -> tuple
     return outcome.run.manifest, *costs[0]
 
 
+class Score(NamedTuple):
+    status: str
+    error_percent: float  # of tomorrow's load and generation
+    over_record: float  # the highest q95 of the week over its series' record
+    co2_g_per_kwh: float | None  # tomorrow's mean
+
+    @property
+    def sound(self) -> bool:
+        co2 = self.co2_g_per_kwh
+        possible = self.over_record <= MAX_OVER_RECORD and (self.status != "ok" if co2 is None else 50 < co2 < 800)
+        return possible and self.error_percent <= MAX_ERROR_PERCENT[self.status]
+
+
+def score(run: Run, truth: pl.DataFrame) -> Score:
+    rows = run.forecast.filter(model="ensemble")
+    actual = truth.select("time", *(name for name in SERIES if name in truth.columns)).unpivot(
+        index="time", variable_name="series", value_name="actual"
+    )
+    both = rows.filter(lead_days=1).join(actual, on=["time", "series"]).drop_nulls("actual")
+    records = actual.group_by("series").agg(record=pl.max("actual")).filter(pl.col("record") > 1000)
+    return Score(
+        run.manifest["status"],
+        100 * (both["value"] - both["actual"]).abs().sum() / both["actual"].sum(),
+        rows.join(records, on="series").select((pl.col("q95") / pl.col("record")).max()).item(),
+        rows.filter(series="co2_intensity", lead_days=1)["value"].mean(),
+    )
+
+
+def print_scores(scores: dict[str, dict[date, Score]]) -> bool:
+    """By fault. True if all that was published is sound."""
+    print(f"\n{'fault':38}days  degraded  error %  worst  q95 / record")
+    for fault, by_day in scores.items():
+        status, errors, over_record, _ = zip(*by_day.values(), strict=True)
+        figures = f"{statistics.mean(errors):9.1f}{max(errors):7.1f}{max(over_record):14.2f}"
+        print(f"{fault:38}{len(status):4}{status.count('degraded'):10}{figures}")
+    unsound = [(day, fault, each) for fault, by_day in scores.items() for day, each in by_day.items() if not each.sound]
+    print(f"Unsound: {unsound}")
+    clean = [each.status == "degraded" for each in scores["none"].values()]
+    return not unsound and statistics.mean(clean) <= MAX_DEGRADED_SHARE
+
+
 def soak(truth: pl.DataFrame, days: list[date], effort: float, ahead: int) -> bool:
     store, faults = Watched(open_store("s3://egf/soak")), itertools.cycle(FAULTS)
     costs: dict[str, list[tuple[float, int]]] = {}
-    endings: Counter[tuple[str, str]] = Counter()
+    scores: dict[str, dict[date, Score]] = defaultdict(dict)
     drifting = []
     with Smard(truth) as server:
         for number, day in enumerate(days):
@@ -86,10 +141,10 @@ def soak(truth: pl.DataFrame, days: list[date], effort: float, ahead: int) -> bo
                 server.now = at_local(day - DAY, clock(4), ZONE)
                 decision = train(server.settings(store), effort=effort).decision
                 print(f"{day - DAY} trained: {decision['reason']}; {decision.get('scores', {}).get('ensemble')}")
-            fault = next(faults) if number % 7 == 3 else None
+            fault = next(faults) if number % 7 in (2, 5) else None
             break_source(server, fault, day - DAY)
             manifest, *cost = evening(server, store, day - DAY, ahead)
-            endings[fault or "none", manifest["status"]] += 1
+            scores[fault or "none"][day] = score(published_run(server.settings(store), day), truth)
             drifting += [f"{day}: {finding}" for finding in manifest["track_record"]["drift"]]
             if not fault:
                 costs.setdefault(f"{day:%Y-%m}", []).append(tuple(cost))
@@ -102,12 +157,11 @@ def soak(truth: pl.DataFrame, days: list[date], effort: float, ahead: int) -> bo
     print("\nmonth    CPU s  requests  (medians of the runs without a fault)")
     for month, (seconds, requests) in medians.items():
         print(f"{month}  {seconds:5.2f}  {requests:8.0f}")
-    for (fault, ending), count in sorted(endings.items()):
-        print(f"{fault}: {count} {ending}")
+    sound = print_scores(scores)
     print(f"Drift: {drifting}\nProblems at the end: {problems}\nMissed: {missed}\nObjects: {len(store.list(''))}")
     # The track record fills up during the first month.
     young, old = list(medians.values())[min(1, len(medians) - 1)], list(medians.values())[-1]
-    return not missed and all(late <= MAX_GROWTH * early for early, late in zip(young, old, strict=True))
+    return sound and not missed and all(late <= MAX_GROWTH * early for early, late in zip(young, old, strict=True))
 
 
 @click.command()

@@ -12,7 +12,7 @@ from egf_batch.grid.errors import InputError, UnknownNameError
 from egf_batch.grid.series import DRIVERS, SERIES
 from egf_batch.grid.weather import PERFECT, vintage_of, vintages
 from egf_batch.history.view import Floats, Shortfall
-from egf_batch.models.base import Model, Predictor
+from egf_batch.models.base import Model, NotRunError, Predictor
 from egf_batch.models.catalogue import FAMILIES
 from egf_batch.models.inputs import Inputs
 
@@ -64,7 +64,7 @@ class Conditions:
     def thinned(self, models: Mapping[str, Model]) -> dict[str, Model]:
         def on_kept_days(predict: Predictor, inputs: Inputs) -> Floats:
             if not self.keeps(inputs.view.days[inputs.ahead.start]):
-                raise LookupError("not run on this day")  # calibration does without a replay that fails
+                raise NotRunError
             return predict(inputs)
 
         return {

@@ -2,13 +2,13 @@
 
 from datetime import date
 
-import numpy as np
 import polars as pl
 
 from egf_batch.evaluation.actuals import actuals
 from egf_batch.evaluation.metrics import scores, with_actuals
 from egf_batch.grid.series import GENERATION, OPERATOR_FORECASTS, SERIES
 from egf_batch.grid.tables import LEVEL_COLUMNS
+from egf_batch.grid.zones import Zone
 from egf_batch.history import quality
 from egf_batch.signals.derived import MixSignals
 from egf_batch.store.documents import Document
@@ -36,13 +36,15 @@ def promises(forecast: pl.DataFrame, day: date) -> pl.DataFrame:
     return rows.select(pl.lit(day).alias("date"), "model", "series", "time", pl.col("value").cast(pl.Float32), bands)
 
 
-def track_record(promised: pl.DataFrame, history: pl.DataFrame, signals: MixSignals, today: date) -> Document:
+def track_record(
+    promised: pl.DataFrame, history: pl.DataFrame, zone: Zone, signals: MixSignals, today: date
+) -> Document:
     """Score the `promises` of the `DAYS` before today against a wide table. The runbook describes the result."""
     by_key: Scores = {}
     if not promised.is_empty():
         past = promised.filter((today - pl.col("date")).dt.total_days().is_between(1, DAYS))
         unkept = (pl.lit(None, pl.Float32).alias(name) for name in LEVEL_COLUMNS if name not in _KEPT_LEVELS)
-        measured = with_actuals(past.lazy().with_columns(unkept), actuals(_sound(history), signals))
+        measured = with_actuals(past.lazy().with_columns(unkept), actuals(_sound(history, zone), zone, signals))
         rows = scores(measured, ["date", "model", "series"]).iter_rows(named=True)
         by_key = {(row["date"], row["model"], row["series"]): row for row in rows}
     days = sorted({day for day, _, _ in by_key})
@@ -55,16 +57,10 @@ def track_record(promised: pl.DataFrame, history: pl.DataFrame, signals: MixSign
     }
 
 
-def _sound(history: pl.DataFrame) -> pl.DataFrame:
+def _sound(history: pl.DataFrame, zone: Zone) -> pl.DataFrame:
     """Without the values that cannot be true: a source's fault is not the forecast's error."""
-    names = tuple(name for name in SERIES if name in history.columns)
     newest = history.tail((DAYS + quality.LOOKBACK_DAYS + 9) * 96)  # a run's inputs reach eight days ahead
-    if not names or newest.is_empty():
-        return newest
-    sound = quality.suspect_from(np.asarray(newest.select(names).to_numpy(), np.float64), names) == quality.NEVER
-    return newest.with_columns(
-        pl.when(pl.Series(sound[:, column])).then(name).alias(name) for column, name in enumerate(names)
-    )
+    return newest if newest.is_empty() else quality.check_table(newest, zone).sound_table()
 
 
 def _summary(by_key: Scores, days: list[date]) -> Document:

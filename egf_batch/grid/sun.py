@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from egf_batch.grid.days import SLOTS, at_local
 from egf_batch.grid.zones import Zone
 
+DARK = float(np.sin(np.radians(-9)))  # at the zone's centre, so that its edges are dark too
+
 
 @lru_cache(maxsize=512)
 def sun_height(day: date, zone: Zone) -> NDArray[np.float32]:

@@ -17,6 +17,7 @@ class Zone:
     country: str  # ISO 3166, for the holidays
     latitude: float  # a rough centre, for the height of the sun
     longitude: float
+    main_types: tuple[str, ...] = ()  # the series without which its mix is not whole; empty where that is not known
 
     @property
     def tz(self) -> ZoneInfo:
@@ -30,7 +31,10 @@ class Zone:
 
 def _read_zones() -> dict[str, Zone]:
     _, *rows = csv.reader(Path(__file__).with_name("zones.csv").read_text().splitlines())
-    return {name: Zone(name, eic, tz, country, float(lat), float(lon)) for name, eic, tz, country, lat, lon in rows}
+    return {
+        name: Zone(name, eic, timezone, country, float(latitude), float(longitude), tuple(main_types.split()))
+        for name, eic, timezone, country, latitude, longitude, main_types in rows
+    }
 
 
 def _bare(name: str) -> str:

@@ -1,6 +1,6 @@
-"""The statistical checks behind `quality`: stuck values, spikes and drops. Arrays are [column, quarter hour].
+"""Faults that a series' own last week gives away: stuck and copied values, spikes and drops.
 
-Running sums are of whole numbers, so that no rounding depends on where the input starts.
+Arrays are [column, quarter hour]. Running sums are whole numbers, so no rounding depends on where the input starts.
 """
 
 from collections import defaultdict
@@ -12,22 +12,26 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from egf_batch.grid.days import SLOTS
-from egf_batch.grid.series import SERIES, WIND_AND_SOLAR
+from egf_batch.grid.series import DRIVERS, GENERATION, OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
+FaultKind = Literal["impossible", "spike", "stuck", "drop", "copy", "zeros", "scale", "shifted", "incomplete"]
 
 WEEK = 7 * SLOTS
-# What lasts longer than this is the new truth, such as a change in what is reported.
-ACCEPTED_AFTER = 2 * SLOTS
+# A step alone keeps a value in doubt for this long. Beyond that, `lasting_faults` asks for other evidence.
+STEP_DOUBTED_FOR = 2 * SLOTS
+# Whatever lasts longer is the new truth. A run reads enough history to see the sound weeks before.
+LONGEST_DOUBT = 70 * SLOTS
+SMALL_MW = 50
+LARGEST_TRIP_MW = 2500  # more than any one plant, or two blocks of one
 
 _ENOUGH_CHANGES = 24  # in a week, to know how a series moves
-_SMALL_MW = 50
 _SHORTEST_STUCK = 8
+_SHORTEST_COPY = 32
 _LONGEST_SPIKE = 8
 _LONGEST_CATCH_UP = 16
 _USUAL_RANK = 7  # a week's seventh largest step is usual: three faults in that week do not move it
-_LARGEST_TRIP_MW = 2500  # more than any one plant, or two blocks of one
 # Sums of thousands of plants or users, which never move as one, and the share by which they can still fall in one
 # step: turbines are throttled at 22:00 for their noise, and each day's forecast is made anew at midnight.
 _SMOOTH = {
@@ -38,10 +42,13 @@ _SMOOTH = {
     "tso_solar": 0.7,
     "tso_wind_onshore": 0.7,
 }
+# The rows back to yesterday, also across a clock change. A service may hand out an older forecast as well.
+_COPY_LAGS = (SLOTS, SLOTS - 4, SLOTS + 4)
+_DRIVER_COPY_LAGS = (*_COPY_LAGS, *range(2 * SLOTS, WEEK + 1, SLOTS))
 
 
 class Fault(NamedTuple):
-    kind: Literal["impossible", "spike", "stuck", "drop"]
+    kind: FaultKind
     column: int
     start: int
     stop: int
@@ -63,7 +70,7 @@ def stuck_values(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
         edges = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1], [True]]))[: len(values) + 1]
         starts, lengths = edges[:-1], np.diff(edges)
         # Nights, calms and idle plants are flat by nature.
-        large = values[starts] >= _SMALL_MW
+        large = values[starts] >= SMALL_MW
         starts, lengths = starts[large], lengths[large]
         long = np.flatnonzero(lengths >= _SHORTEST_STUCK)
         since = np.searchsorted(starts, starts[long] - WEEK, side="right")
@@ -81,8 +88,38 @@ def stuck_values(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
         limits = np.maximum(_SHORTEST_STUCK, held * np.ceil(usual).astype(int))
         stuck = (count >= _ENOUGH_CHANGES) & (lengths[long] >= limits) & (limits <= SLOTS)
         for start, length, limit in zip(starts[long][stuck], lengths[long][stuck], limits[stuck], strict=True):
+            highest = np.fmax.reduce(values[max(start - WEEK, 0) : start], initial=0)
+            if names[column] == "tso_wind_offshore" and length < 2 * SLOTS and values[start] > 0.9 * highest:
+                continue  # a few farms at full power
             # The first value of the run was measured.
-            yield Fault("stuck", column, int(start + 1), int(start + min(length, WEEK)), int(start + limit - 1))
+            stop = start + min(length, LONGEST_DOUBT)
+            yield Fault("stuck", column, int(start + 1), int(stop), int(start + limit - 1))
+
+
+def copies(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
+    """Hours of changing values that are exactly those of an earlier day, in a series that does not repeat by habit."""
+    for column, values in enumerate(columns):
+        changing = np.concatenate([[False], values[1:] != values[:-1]])
+        for lag in _DRIVER_COPY_LAGS if names[column] in DRIVERS else _COPY_LAGS:
+            same = np.concatenate([np.zeros(min(lag, len(values)), bool), values[lag:] == values[:-lag]])
+            if np.count_nonzero(same & changing) < _SHORTEST_STUCK:
+                continue
+            for start, stop in runs(same, _SHORTEST_COPY):
+                changes = start + 1 + np.flatnonzero(changing[start + 1 : stop])
+                if len(changes) < _SHORTEST_STUCK or np.ptp(values[start : changes[_SHORTEST_STUCK - 1] + 1]) < 10:
+                    continue
+                before = slice(max(start - WEEK, lag), start)
+                running = np.abs(values[before]) > 0
+                if running.sum() >= SLOTS and same[before][running].mean() < 0.1:
+                    seen_at = max(int(changes[_SHORTEST_STUCK - 1]), start + _SHORTEST_COPY - 1)
+                    yield Fault("copy", column, start, min(stop, start + LONGEST_DOUBT), seen_at)
+
+
+def runs(flags: NDArray[np.bool_], shortest: int = 1) -> list[list[int]]:
+    """Start and stop of each run of True."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    found: list[list[int]] = edges[edges[:, 1] - edges[:, 0] >= shortest].tolist()
+    return found
 
 
 def dropouts(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
@@ -90,7 +127,7 @@ def dropouts(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
     for column, values in enumerate(columns):
         if names[column] == "price":
             continue
-        for row in (np.flatnonzero((values[1:] == 0) & (values[:-1] >= _SMALL_MW)) + 1).tolist():
+        for row in (np.flatnonzero((values[1:] == 0) & (values[:-1] >= SMALL_MW)) + 1).tolist():
             stop = _end(values, row, values[row + 1 : row + 1 + _LONGEST_SPIKE] != 0)
             back = stop < len(values) and stop - row <= _LONGEST_SPIKE and values[stop] > 0.5 * values[row - 1]
             if back:
@@ -111,9 +148,30 @@ def drops_and_spikes(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]
                 continue
             # Wind and solar farms switch off together when the price turns negative.
             curtailed = name in WIND_AND_SOLAR and prices is not None and prices[jump.row] <= 0 and jump.share > -0.9
-            yield from _lone_fault(column, name, values, jump, curtailed)
+            if not is_handed_over(columns, names, column, jump.row) and not _is_recovery(columns, names, column, jump):
+                yield from _lone_fault(column, name, values, jump, curtailed)
     for row, fallen in falls.items():
         yield from _operator_drop(columns, names, row, fallen)
+
+
+def is_handed_over(columns: Floats, names: tuple[str, ...], column: int, row: int) -> bool:
+    """Whether one other type took up a step at once, as when plants come to be counted under another type."""
+    steps_mw = columns[:, row] - columns[:, row - 1]
+    others = [other for other, name in enumerate(names) if name in GENERATION and other != column]
+    taken_up = np.abs(steps_mw[others] + steps_mw[column]) < 0.3 * abs(steps_mw[column])
+    return names[column] in GENERATION and abs(steps_mw[column]) > 10 * SMALL_MW and bool(taken_up.any())
+
+
+def _is_recovery(columns: Floats, names: tuple[str, ...], column: int, jump: _Jump) -> bool:
+    """Whether a step brings a series back to the operators' forecast, from which it had strayed unnoticed."""
+    if (driver := OPERATOR_FORECASTS.get(names[column])) not in names:
+        return False
+    week = np.s_[max(jump.row - WEEK, 0) : jump.row + 1]
+    misses_mw = columns[column, week] - columns[names.index(str(driver)), week]
+    if np.isnan(misses_mw[-2:]).any():
+        return False
+    before_mw, after_mw = np.abs(misses_mw[-2:] - np.nanmedian(misses_mw))
+    return bool(after_mw < 0.5 * before_mw)
 
 
 def _between(terms: Rows | NDArray[np.bool_], start: Rows, stop: Rows) -> Rows:
@@ -125,7 +183,7 @@ def _jumps(values: Floats) -> list[_Jump]:
     """The steps that are well above the usual ones of the week before."""
     steps = np.fmax(np.abs(np.diff(values, prepend=np.nan)), 0)
     higher = np.maximum(values, np.roll(values, 1))
-    rows = np.flatnonzero(steps > np.maximum(0.05 * higher, 0.2 * _SMALL_MW))
+    rows = np.flatnonzero(steps > np.maximum(0.05 * higher, 0.2 * SMALL_MW))
     # A cheap first sieve. Roots keep outliers from counting much, and held hourly values do not count at all.
     since = np.maximum(rows - WEEK, 0)
     roots = (4 * np.sqrt(steps)).astype(np.int64)
@@ -139,9 +197,12 @@ def _jumps(values: Floats) -> list[_Jump]:
     sizes = steps[rows] / np.partition(weeks, -_USUAL_RANK, axis=1)[:, -_USUAL_RANK]
     # After a stuck value, a series makes up in one step for all that it left out.
     earlier = values[np.maximum(rows[:, None] - np.arange(1, _LONGEST_CATCH_UP + 1), 0)]
-    held = np.cumprod((earlier == earlier[:, :1]) & (earlier >= _SMALL_MW), axis=1).sum(axis=1)
+    held = np.cumprod((earlier == earlier[:, :1]) & (earlier >= SMALL_MW), axis=1).sum(axis=1)
     sizes /= np.maximum(held / np.where(hourly, 4, 1), 1)
-    rows, sizes = rows[sizes > 1.5], sizes[sizes > 1.5]
+    # The first days of a history, or after a long gap, do not show yet how far a series can move.
+    days_seen = _between(~np.isnan(values), np.maximum(rows - WEEK, 0), rows) / SLOTS
+    unusual = sizes > np.where(days_seen >= 4, 1.5, np.where(days_seen >= 1, 10, np.inf))
+    rows, sizes = rows[unusual], sizes[unusual]
     mw = values[rows] - values[rows - 1]
     return list(map(_Jump, rows.tolist(), mw.tolist(), (mw / higher[rows]).tolist(), sizes.tolist()))
 
@@ -150,7 +211,7 @@ def _departures(jumps: list[_Jump]) -> Iterator[_Jump]:
     """The jumps that do not just undo an earlier one."""
     oldest = 0
     for at, jump in enumerate(jumps):
-        while jumps[oldest].row < jump.row - ACCEPTED_AFTER:
+        while jumps[oldest].row < jump.row - STEP_DOUBTED_FOR:
             oldest += 1
         away = sum(earlier.share for earlier in jumps[oldest:at] if earlier.size > jump.size / 3)
         if away / jump.share > -0.5:
@@ -159,7 +220,7 @@ def _departures(jumps: list[_Jump]) -> Iterator[_Jump]:
 
 def _way_back(values: Floats, jump: _Jump) -> NDArray[np.bool_]:
     """For each row after a jump, until it is accepted: does the step into that row undo most of it?"""
-    after = values[jump.row : jump.row + ACCEPTED_AFTER]
+    after = values[jump.row : jump.row + STEP_DOUBTED_FOR]
     back = np.diff(after) * -np.sign(jump.mw)
     needed_mw = np.maximum(0.6 * abs(jump.share) * np.maximum(after[1:], after[:-1]), 0.2 * abs(jump.mw))
     return np.asarray(back > needed_mw)
@@ -175,12 +236,14 @@ def _lone_fault(column: int, name: str, values: Floats, jump: _Jump, curtailed: 
     row, week = jump.row, values[max(0, jump.row - WEEK) : jump.row]
     # Above all but two hours of the week, so that an earlier spike sets no standard.
     high = np.sort(week[~np.isnan(week)])[-_LONGEST_SPIKE - 1]
-    if abs(jump.mw) < max(_SMALL_MW, (0.05 if name in _SMOOTH else 0.2) * high) or curtailed:
+    if abs(jump.mw) < max(SMALL_MW, (0.05 if name in _SMOOTH else 0.2) * high) or curtailed:
         return
     back = _way_back(values, jump)
     after = values[row + 1 : row + 1 + len(back)]
-    if jump.mw > 0 and values[row] > 2 * high and (name in _SMOOTH or jump.mw > _LARGEST_TRIP_MW):
+    if jump.mw > 0 and values[row] > 2 * high and (name in _SMOOTH or jump.mw > LARGEST_TRIP_MW):
         yield Fault("spike", column, row, _end(values, row, back | (after < 2 * high)), row)
+    elif _is_leap(name, jump):
+        yield Fault("spike", column, row, _end(values, row, back), row)
     elif _is_drop(name, jump):
         # It is also over where the series reaches its old high, or has nothing left to lack, as solar at night.
         over = back | (after >= high) | ((after < 0.05 * values[row]) if "solar" in name else False)
@@ -194,7 +257,15 @@ def _lone_fault(column: int, name: str, values: Floats, jump: _Jump, curtailed: 
 def _is_drop(name: str, jump: _Jump) -> bool:
     if name in _SMOOTH:
         return jump.share < -_SMOOTH[name]
-    return name in SERIES and jump.mw < -_LARGEST_TRIP_MW
+    return name in SERIES and jump.mw < -LARGEST_TRIP_MW
+
+
+def _is_leap(name: str, jump: _Jump) -> bool:
+    """Storage starts at once, and so do wind and solar farms that were held back. Load and thermal plants do not."""
+    if name == "load":
+        return jump.share > 2 * _SMOOTH[name]
+    thermal = name in SERIES and name not in ("hydro", *WIND_AND_SOLAR)
+    return thermal and jump.mw > LARGEST_TRIP_MW and jump.share > 0.4
 
 
 def _operator_drop(
@@ -204,9 +275,14 @@ def _operator_drop(
     measured = [column for column, name in enumerate(names) if name in SERIES]
     before, after = columns[measured, row - 1], columns[measured, row]
     lower = after < 0.97 * before
-    # The market moves some types at once, but never most of them the same way.
-    if len(fallen) < 3 or lower.sum() < 0.7 * (before >= _SMALL_MW).sum():
+    # The market moves some types at once, but never most of them the same way, and never the load.
+    most = len(fallen) >= 3 and lower.sum() >= 0.7 * (before >= SMALL_MW).sum()
+    load = [jump for column, jump in fallen if names[column] == "load" and jump.size >= 2.5 and _is_drop("load", jump)]
+    if not most and not load:
         return
+    if not most:
+        unusual = [column for column, jump in fallen if jump.share <= load[0].share / 2]
+        lower = np.isin(measured, unusual) | (after < min(1 + 0.8 * load[0].share, 0.8) * before)
     backs = np.sum([_way_back(columns[column], jump) for column, jump in fallen], axis=0)
     for column in np.array(measured)[lower].tolist():
         yield Fault("drop", column, row, _end(columns[column], row, backs > len(fallen) / 2), row)

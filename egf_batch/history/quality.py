@@ -1,23 +1,42 @@
 """Finding values that cannot be true.
 
-Every check measures a value against its own series' last week, and looks back only. So a verdict falls at a known
-row, and is the same in the daily job, in a backtest and in training.
+Every check looks back only. So a verdict falls at a known row, and is the same in the daily job, in a backtest and in
+training. The checks themselves are in `faults`, `driver_faults` and `lasting_faults`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from egf_batch.grid.days import SLOTS, STEP
-from egf_batch.grid.series import DRIVERS, SERIES
-from egf_batch.history.faults import Fault, Floats, dropouts, drops_and_spikes, stuck_values
+from egf_batch.grid.days import DAY, SLOTS, STEP, days_from, local_day
+from egf_batch.grid.editions import MARKET_CLOCK
+from egf_batch.grid.series import DRIVERS, SERIES, closures
+from egf_batch.grid.sun import DARK, sun_height
+from egf_batch.grid.zones import Zone
+from egf_batch.history.clock import Clock, clock_of, row_of_place
+from egf_batch.history.driver_faults import incomplete_days, unbelievable_days
+from egf_batch.history.evidence import Evidence
+from egf_batch.history.faults import (
+    SMALL_MW,
+    Fault,
+    FaultKind,
+    Floats,
+    Rows,
+    copies,
+    dropouts,
+    drops_and_spikes,
+    runs,
+    stuck_values,
+)
+from egf_batch.history.lasting_faults import is_way_back, lasting_faults
 
-# The verdict on a value rests on at most this many earlier days, so it is the same however much history was read.
+CHECKED = (*SERIES, *DRIVERS)
+# The days that the checks need before their verdicts count. With more, they recognise faults that began earlier.
 LOOKBACK_DAYS = 14
 NEVER = np.iinfo(np.int64).max
 
@@ -26,7 +45,7 @@ _PRICE_LIMITS = (-10_000, 100_000)  # EUR/MWh, far outside the auction's own
 # A series that is further behind than this has a gap, not a late edge.
 _LONGEST_EDGE = SLOTS
 
-Kind = Literal["gap", "ragged_edge", "impossible", "spike", "stuck", "drop"]
+Kind = FaultKind | Literal["gap", "ragged_edge"]
 
 
 @dataclass(frozen=True)
@@ -37,54 +56,119 @@ class Finding:
     end: datetime  # the end of its last quarter hour
 
 
-def suspect_from(values: NDArray[np.float64], names: tuple[str, ...]) -> NDArray[np.int64]:
-    """For each value of [quarter hour, column], the last row needed to see that it is wrong, or NEVER."""
-    columns = np.array(values.T, order="C")
-    verdicts = np.full(columns.shape, NEVER)
-    for fault in _faults(columns, names):
-        held = verdicts[fault.column, fault.start : fault.stop]
-        np.minimum(held, np.maximum(np.arange(fault.start, fault.stop), fault.seen_at), out=held)
-    return verdicts.T
+@dataclass(frozen=True)
+class Checked:
+    """Whole local days of a wide table. Arrays are [column of `CHECKED`, quarter hour]."""
+
+    time: pl.Series
+    values: Floats  # as given, but for plants' own consumption and solar's empty nights, which are zero
+    faults: list[Fault]
+    suspect_from: Rows  # the last row needed to see that a value is wrong, or NEVER
+
+    def sound_table(self) -> pl.DataFrame:
+        """Without the values that turned out wrong."""
+        sound = np.where(self.suspect_from == NEVER, self.values, np.nan)
+        return pl.DataFrame({"time": self.time, **dict(zip(CHECKED, sound, strict=True))}, nan_to_null=True)
+
+    def findings(self, since: datetime) -> list[Finding]:
+        """What is missing or suspect from a moment on, by time."""
+        flagged: dict[tuple[Kind, int], NDArray[np.bool_]] = {}
+        marks: list[_Hole | Fault] = [*_holes(self.values), *self.faults]
+        for mark in marks:
+            flagged.setdefault((mark.kind, mark.column), np.zeros(len(self.time), bool))[mark.start : mark.stop] = True
+        first = self.time[0]
+        found = (
+            Finding(kind, CHECKED[column], first + STEP * start, first + STEP * stop)
+            for (kind, column), flags in flagged.items()
+            for start, stop in runs(flags)
+        )
+        return sorted(
+            (finding for finding in found if finding.end > since),
+            key=lambda finding: (finding.start, CHECKED.index(finding.series), finding.kind),
+        )
 
 
-def findings(table: pl.DataFrame) -> list[Finding]:
-    """What is missing or suspect in a wide table, by time. The first day's values have nothing to be judged against."""
-    names = tuple(name for name in (*SERIES, *DRIVERS) if name in table.columns)
-    if table.is_empty() or not names:
-        return []
-    grid = table.select("time", *names).sort("time").upsample("time", every=STEP)
-    columns = np.array(grid.select(pl.col(names).cast(pl.Float64)).to_numpy().T, order="C")
-    flagged: dict[tuple[Kind, int], NDArray[np.bool_]] = {}
-    marks: list[_Hole | Fault] = [*_holes(columns, names), *_faults(columns, names)]
-    for mark in marks:
-        flagged.setdefault((mark.kind, mark.column), np.zeros(len(grid), bool))[mark.start : mark.stop] = True
-    first = grid["time"][0]
-    found = [
-        Finding(kind, names[column], first + STEP * start, first + STEP * stop)
-        for (kind, column), flags in flagged.items()
-        for start, stop in _runs(flags)
-    ]
-    return sorted(found, key=lambda finding: (finding.start, names.index(finding.series), finding.kind))
+def check_table(table: pl.DataFrame, zone: Zone) -> Checked:
+    """All the days of a wide table that has at least one row."""
+    first, last = (local_day(table["time"][row], zone) for row in (0, -1))
+    return check_days(table, zone, first, clock_of(zone, first, (last - first + DAY).days))
 
 
-def _runs(flags: NDArray[np.bool_]) -> list[list[int]]:
-    """Start and stop of each run of True."""
-    runs: list[list[int]] = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2).tolist()
-    return runs
+def check_days(table: pl.DataFrame, zone: Zone, first: date, clock: Clock) -> Checked:
+    wide = clock.time.to_frame().join(table, on="time", how="left", maintain_order="left")
+    absent = np.full(len(wide), np.nan)
+    values = np.array([wide[name].to_numpy() if name in wide.columns else absent for name in CHECKED], np.float64)
+    evidence = _evidence(values, zone, first, clock)
+    _zero_where_idle(evidence)
+    values = evidence.columns.copy()
+    for series, closed_from in closures(zone).items():
+        evidence[series][clock.day >= (closed_from - first).days] = np.nan  # its zeros need no check
+    faults = _faults(evidence)
+    return Checked(clock.time, values, faults, _verdicts(faults, values.shape))
 
 
-def _faults(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
-    """Blanks impossible values in `columns`, so that they set no standard for others."""
-    for column, (name, values) in enumerate(zip(names, columns, strict=True)):
+def _evidence(values: Floats, zone: Zone, first: date, clock: Clock) -> Evidence:
+    def midnights(days: NDArray[np.generic]) -> Rows:
+        return np.flatnonzero(np.concatenate([[True], days[1:] != days[:-1], [True]]))
+
+    days = days_from(first, int(clock.day[-1]) + 1)
+    market_days = clock.time.dt.convert_time_zone(MARKET_CLOCK.key).dt.date().to_numpy()
+    sun = np.stack([sun_height(day, zone) for day in days])[clock.day, clock.slot].astype(np.float64)
+    slot_rows = np.maximum.accumulate(row_of_place(clock, len(days))[:, :SLOTS], axis=1)  # spring's hole repeats
+    return Evidence(CHECKED, values, midnights(clock.day), midnights(market_days), slot_rows, sun)
+
+
+def _zero_where_idle(evidence: Evidence) -> None:
+    for name in set(CHECKED) - {"price", "load", "tso_load"}:
+        values = evidence[name]
+        values[(values < 0) & (values >= -SMALL_MW)] = 0  # what idle plants draw
+    # Some operators forecast solar only while the sun is up.
+    solar, midnights = evidence["tso_solar"], evidence.midnights
+    published = np.repeat(np.add.reduceat(np.isfinite(solar) * 1, midnights[:-1]) > 0, np.diff(midnights))
+    solar[np.isnan(solar) & published & (evidence.sun < DARK / 3)] = 0
+
+
+def _faults(evidence: Evidence) -> list[Fault]:
+    columns = evidence.columns
+    found = list(_impossible(evidence))
+    found += [*copies(columns, CHECKED), *incomplete_days(evidence)]
+    _blank_known(evidence, found)
+    found += unbelievable_days(evidence)
+    found += [*stuck_values(columns, CHECKED), *dropouts(columns, CHECKED)]
+    steps, as_given = list(drops_and_spikes(columns, CHECKED)), columns.copy()
+    _blank_known(evidence, [*found, *steps])
+    found += incomplete_days(evidence)  # again, for the holes that those have left
+    lasting = lasting_faults(evidence, steps, as_given)
+    return [*found, *(step for step in steps if not is_way_back(step.column, step.start, lasting, CHECKED)), *lasting]
+
+
+def _impossible(evidence: Evidence) -> Iterator[Fault]:
+    """Blanks them, so that they set no standard for others."""
+    for column, (name, values) in enumerate(zip(CHECKED, evidence.columns, strict=True)):
         low, high = _PRICE_LIMITS if name == "price" else (0, _MAX_MW)
         impossible = (values < low) | (values > high)
         if name in ("load", "tso_load"):
             impossible |= values == 0
         values[impossible] = np.nan
-        yield from (Fault("impossible", column, start, stop, start) for start, stop in _runs(impossible))
-    yield from stuck_values(columns, names)
-    yield from dropouts(columns, names)
-    yield from drops_and_spikes(columns, names)
+        yield from (Fault("impossible", column, start, stop, start) for start, stop in runs(impossible))
+
+
+def _blank_known(evidence: Evidence, faults: Iterable[Fault]) -> None:
+    """Blank the values that are seen to be wrong as soon as they are public. Later verdicts would be hindsight."""
+    for fault in faults:
+        first = fault.seen_at
+        if (name := CHECKED[fault.column]) in DRIVERS:
+            midnights = evidence.days_of(name)
+            first = midnights[np.searchsorted(midnights, first, "right") - 1]
+        evidence.columns[fault.column, max(first, fault.start) : fault.stop] = np.nan
+
+
+def _verdicts(faults: Iterable[Fault], shape: tuple[int, ...]) -> Rows:
+    verdicts = np.full(shape, NEVER)
+    for fault in faults:
+        held = verdicts[fault.column, fault.start : fault.stop]
+        np.minimum(held, np.maximum(np.arange(fault.start, fault.stop), fault.seen_at), out=held)
+    return verdicts
 
 
 class _Hole(NamedTuple):
@@ -94,15 +178,15 @@ class _Hole(NamedTuple):
     stop: int
 
 
-def _holes(columns: Floats, names: tuple[str, ...]) -> list[_Hole]:
+def _holes(columns: Floats) -> list[_Hole]:
     """Missing values between a column's first and last, and behind the newest measurement of any series."""
     known = ~np.isnan(columns)
     ends = [int(rows[-1]) + 1 if len(rows := np.flatnonzero(flags)) else 0 for flags in known]
-    edge = max((end for name, end in zip(names, ends, strict=True) if name in SERIES), default=0)
+    edge = max(end for name, end in zip(CHECKED, ends, strict=True) if name in SERIES)
     holes = []
     for column, end in enumerate(ends):
-        holes += [_Hole("gap", column, start, stop) for start, stop in _runs(~known[column, :end]) if start]
+        holes += [_Hole("gap", column, start, stop) for start, stop in runs(~known[column, :end]) if start]
         if 0 < end < edge:
-            late = names[column] in SERIES and edge - end <= _LONGEST_EDGE
+            late = CHECKED[column] in SERIES and edge - end <= _LONGEST_EDGE
             holes.append(_Hole("ragged_edge" if late else "gap", column, end, edge))
     return holes

@@ -1,11 +1,11 @@
-"""From stored production types to series. Missing is never zero, but for the two rules below."""
+"""From stored production types to series. Missing is never zero, but for the three rules below."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 import polars as pl
 
-from egf_batch.grid.days import day_start
+from egf_batch.grid.days import SLOTS, day_start
 from egf_batch.grid.series import (
     DRIVERS,
     GENERATION,
@@ -26,13 +26,16 @@ Spans = Mapping[str, tuple[datetime, datetime]]
 # Outside that time the zone does not report the part, and the sum stands without it.
 _DUE_BEFORE = timedelta(days=7)
 _DUE_AFTER = timedelta(days=60)
+# Some zones leave a small type empty while it stands still. Its sum does not wait for it.
+_NEGLIGIBLE_SHARE = 0.02  # of the sum's other parts
+_NEGLIGIBLE_SHARE_OF_ALL = 0.0005  # or of the zone's generation
 
 
 def sum_into_series(stored: pl.DataFrame, spans: Spans, zone: Zone) -> pl.DataFrame:
     """Add a column for each series that the zone reports. `stored` has every column of `spans`."""
     types = [name for series in GENERATION for name in PARTS.get(series, (series,)) if name in spans]
     table = stored.with_columns(_zero_while_consuming(name, spans) for name in types if consumption_of(name) in spans)
-    table = table.with_columns(_sum(series, spans) for series, parts in PARTS.items() if spans.keys() & parts)
+    table = table.with_columns(_sum(series, spans, types) for series, parts in PARTS.items() if spans.keys() & parts)
     generation = [series for series in GENERATION if series in table.columns]
     if generation:
         table = table.with_columns(_zero_once_closed(table, generation, zone))
@@ -66,12 +69,22 @@ def _zero_while_consuming(name: str, spans: Spans) -> pl.Expr:
     return pl.coalesce(name, pl.when(consuming).then(0.0))
 
 
-def _sum(series: str, spans: Spans) -> pl.Expr:
+def _sum(series: str, spans: Spans, types: list[str]) -> pl.Expr:
     parts = [part for part in PARTS[series] if part in spans]
     due = {part: pl.col("time").is_between(spans[part][0] - _DUE_BEFORE, spans[part][1] + _DUE_AFTER) for part in parts}
-    complete = pl.all_horizontal(pl.col(part).is_not_null() | ~due[part] for part in parts)
+    limit_mw = pl.max_horizontal(
+        _NEGLIGIBLE_SHARE_OF_ALL * pl.sum_horizontal(types), _NEGLIGIBLE_SHARE * pl.sum_horizontal(parts)
+    )
+    negligible = {part: (_last_weeks_mean(part) <= limit_mw).fill_null(False) for part in parts}
+    complete = pl.all_horizontal(pl.col(part).is_not_null() | ~due[part] | negligible[part] for part in parts)
     total = pl.when(complete & pl.any_horizontal(pl.col(parts).is_not_null())).then(pl.sum_horizontal(parts))
     return (pl.coalesce(total, series) if series in spans else total).alias(series)
+
+
+def _last_weeks_mean(column: str) -> pl.Expr:
+    """Of the last week's worth of values that a column had, or before its first, of that one."""
+    by_value = pl.col(column).rolling_mean(7 * SLOTS, min_samples=1).over(pl.col(column).is_null())
+    return by_value.forward_fill().backward_fill()
 
 
 def _zero_once_closed(table: pl.DataFrame, generation: list[str], zone: Zone) -> list[pl.Expr]:

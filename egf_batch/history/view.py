@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from egf_batch.grid.weather import VARIABLES as WEATHER
 from egf_batch.grid.zones import Zone
 from egf_batch.history import quality
 from egf_batch.history.clock import clock_of, row_of_place
+from egf_batch.history.mix import essential_series
+from egf_batch.history.quality import CHECKED
 from egf_batch.history.weather import Vintages
 
 Floats = NDArray[np.floating[Any]]
@@ -27,11 +30,11 @@ MAX_LEAD_DAYS = 7
 TODAY = PAST_DAYS  # the day of issue on a view's day axis
 # Measured too, but only for what follows from the mix.
 EXTRAS = ("pumped_storage", *TRACED)
-_CHECKED = (*SERIES, *DRIVERS)
-_STORED = (*_CHECKED, *EXTRAS)
+_STORED = (*CHECKED, *EXTRAS)
 COLUMNS = (*_STORED, *WEATHER)
 
 MEASUREMENT_DELAY = timedelta(minutes=90)  # after the interval's end
+MIN_LATE_HOURS = 3  # measurements that are less late than this cost next to nothing
 # On the market's clock, on the day before delivery.
 _DRIVER_TIMES = dict.fromkeys(DRIVERS, time(18, 15)) | {"tso_load": time(10, 45), "price": time(13, 15)}
 
@@ -56,6 +59,7 @@ class View:
     places: Floats  # [column, day, place]
     due: Flags  # [column, day, slot]: the slot exists, and its time to be published has passed
     exists: Flags  # [day, slot]: false for the hour that spring skips
+    essential: frozenset[str]  # the series that the zone is known to have and that matter, whether or not they are here
 
     @cached_property
     def days(self) -> list[date]:
@@ -69,7 +73,7 @@ class View:
     @property
     def drivers(self) -> Floats:
         """[driver, day, slot]"""
-        return self.places[len(SERIES) : len(_CHECKED), :, :SLOTS]
+        return self.places[len(SERIES) : len(CHECKED), :, :SLOTS]
 
     @property
     def weather(self) -> Floats:
@@ -79,6 +83,12 @@ class View:
     def extra(self, name: str) -> Floats:
         """[day up to today, slot]"""
         return self.places[COLUMNS.index(name), : TODAY + 1, :SLOTS]
+
+    @cached_property
+    def absent(self) -> tuple[str, ...]:
+        """The essential series of which the view has nothing."""
+        empty = np.asarray(np.isnan(self.measured).all(axis=(1, 2)))
+        return tuple(name for name, gone in zip(SERIES, empty, strict=True) if gone and name in self.essential)
 
     @cached_property
     def shortfall(self) -> Shortfall:
@@ -145,19 +155,20 @@ class Timeline:
     """A stretch of history, laid out once so that a view of any moment in it is cheap."""
 
     def __init__(self, table: pl.DataFrame, zone: Zone, first_issue: date, last_issue: date) -> None:
+        """Rows of `table` before that stretch tell only how large a series was that has been silent since."""
         self.zone = zone
         start, end = period_needed(zone, first_issue, last_issue)
         self._first_day = local_day(start, zone)
         days = (local_day(end, zone) - self._first_day).days
         clock = clock_of(zone, self._first_day, days)
         wide = clock.time.to_frame().join(table, on="time", how="left", maintain_order="left")
-        values = wide.select(
-            pl.col(name) if name in wide.columns else pl.lit(None, pl.Float64).alias(name) for name in _STORED
-        ).to_numpy()
+        self.checked = quality.check_days(wide, zone, self._first_day, clock)
+        extras = (wide[name].to_numpy() if name in wide.columns else np.full(len(wide), np.nan) for name in EXTRAS)
+        values = np.vstack([self.checked.values, *extras]).T
         shown_s = wide.select(public_from(name, zone).dt.epoch("s").alias(name) for name in _STORED).to_numpy()
         # A suspect value is hidden from the moment at which the rows that give it away are public.
         suspect = np.full(values.shape, quality.NEVER)
-        suspect[:, : len(_CHECKED)] = quality.suspect_from(values[:, : len(_CHECKED)], _CHECKED)
+        suspect[:, : len(CHECKED)] = self.checked.suspect_from.T
         never = suspect == quality.NEVER
         hidden_s = np.where(never, quality.NEVER, np.take_along_axis(shown_s, np.where(never, 0, suspect), axis=0))
 
@@ -168,6 +179,8 @@ class Timeline:
         self._hidden_s = np.ascontiguousarray(hidden_s.T[:, rows])
         self._wait_for_whole_hours()
         self._weather = Vintages(wide, rows)
+        sound = pl.concat([table.filter(pl.col("time") < start), self.checked.sound_table()], how="diagonal")
+        self._essential = essential_series(sound, zone).tail(days).drop("day").to_numpy()
 
     def _wait_for_whole_hours(self) -> None:
         """An hourly measurement fills four quarter hours, but is public only after the last of them.
@@ -192,7 +205,9 @@ class Timeline:
         places = np.full(due.shape, np.nan, np.float32)
         np.copyto(places[stored], self._values[:, days], where=due[stored] & (self._hidden_s[:, days] > now_s))
         places[len(_STORED) :] = self._weather.freshest(days, now_s)
-        return View(self.zone, issued_at, places, due[:, :, :SLOTS], self._exists[days, :SLOTS].copy())
+        # As of a week ago, by when every verdict on those days has fallen.
+        essential = frozenset(compress(SERIES, self._essential[first + PAST_DAYS - 7]))
+        return View(self.zone, issued_at, places, due[:, :, :SLOTS], self._exists[days, :SLOTS].copy(), essential)
 
     def on(self, day: date, clock: time) -> View:
         """As of a time of issue, which is on the market's clock."""

@@ -18,6 +18,10 @@ Files = Mapping[str, bytes]
 Predictor = Callable[[Inputs], Floats]
 
 
+class NotRunError(Exception):
+    """A backtest leaves this model out on this day, to save time. That is no failure."""
+
+
 def check_inputs_version(stored: int, newest: int) -> None:
     """A model would give wrong numbers on inputs that it was not trained on."""
     if stored > newest:

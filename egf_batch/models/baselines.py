@@ -12,14 +12,22 @@ from egf_batch.models.profiles import latest_profile, type_profiles
 
 
 def persistence(inputs: Inputs) -> Floats:
-    """The latest known value at the same clock time."""
-    return np.repeat(latest_profile(inputs.view.measured)[:, None, :, None], inputs.leads, axis=1)
+    """The latest known value at the same clock time, and for solar at the same time by the sun."""
+
+    def latest(measured: Floats) -> list[Floats]:
+        return [np.repeat(latest_profile(measured)[:, None], inputs.leads, axis=1)]
+
+    return inputs.by_the_sun(latest, inputs.view.measured)[0][..., None]
 
 
 def pslp(inputs: Inputs, profiles: int) -> Floats:
     """The personalised standard load profile: the mean of the last complete days of the same type."""
-    by_type = type_profiles(inputs.view.measured, inputs.view.exists, inputs.day_types, profiles)
-    return by_type[:, inputs.day_types[inputs.ahead], :, None]
+
+    def of_its_type(measured: Floats) -> list[Floats]:
+        by_type = type_profiles(measured, inputs.view.exists, inputs.day_types, profiles)
+        return [by_type[:, inputs.day_types[inputs.ahead]]]
+
+    return inputs.by_the_sun(of_its_type, inputs.view.measured)[0][..., None]
 
 
 def tso(inputs: Inputs) -> Floats:

@@ -10,6 +10,7 @@ from egf_batch.grid.days import SLOTS
 from egf_batch.grid.tables import LEVELS, MEDIAN
 from egf_batch.history.view import Floats
 from egf_batch.models.arrays import first_known, moving_mean
+from egf_batch.models.seams import joined
 
 # Neighbouring errors are nearly the same, so every third slot tells as much as all, and meets each quarter equally.
 STRIDE = 3
@@ -52,6 +53,9 @@ def calibrate(
 
     factors = _score_quantiles(scores, weights)[:, :, None]
     offsets: Floats = np.where(factors < 0, widths[0, ..., None], widths[1, ..., None]) * factors
+    # The band widens from one day to the next, but not in one step.
+    offsets = np.moveaxis(joined(np.moveaxis(offsets, -1, 0)), 0, -1)
+    offsets = np.sort(np.where(_LEVELS < 0.5, np.minimum(offsets, 0), np.maximum(offsets, 0)), axis=-1)
     return median[..., None] + offsets
 
 

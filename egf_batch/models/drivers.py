@@ -14,6 +14,7 @@ from egf_batch.grid.series import DRIVERS, OPERATOR_FORECASTS, SERIES
 from egf_batch.history.view import TODAY, Flags, Floats, View
 from egf_batch.models.arrays import by_hour, first_known, interpolated, last_few, mean_of_known, ridge
 from egf_batch.models.profiles import type_profiles
+from egf_batch.models.solar_time import later
 from egf_batch.models.weather import power_from_weather
 
 LOAD, SOLAR, ONSHORE, OFFSHORE, PRICE = range(len(DRIVERS))
@@ -30,7 +31,7 @@ class Drivers(NamedTuple):
     from_weather: Floats  # [solar, onshore, offshore; day, slot]: a second opinion, NaN without weather
 
 
-def complete_drivers(view: View, day_types: NDArray[np.int64]) -> Drivers:
+def complete_drivers(view: View, day_types: NDArray[np.int64], hours_off: NDArray[np.int64]) -> Drivers:
     published = np.isfinite(view.drivers).sum(axis=2) >= SLOTS // 2
     values = interpolated(view.drivers.reshape(len(DRIVERS), -1)).reshape(view.drivers.shape)
     values[~published] = np.nan
@@ -41,7 +42,7 @@ def complete_drivers(view: View, day_types: NDArray[np.int64]) -> Drivers:
     values[LOAD] = first_known(values[LOAD], usual_load, 0)
     from_weather = power_from_weather(view, values[SOLAR:PRICE], recency(len(view.days), 21))
     values[SOLAR:PRICE] = first_known(values[SOLAR:PRICE], from_weather)
-    values[SOLAR] = first_known(values[SOLAR], _solar_estimate(values[SOLAR]), 0)
+    values[SOLAR] = first_known(values[SOLAR], later(_solar_estimate(later(values[SOLAR], -hours_off)), hours_off), 0)
     for wind in (ONSHORE, OFFSHORE):
         values[wind] = first_known(values[wind], _wind_estimate(values[wind]), 0)
     values[PRICE] = first_known(values[PRICE], _price_estimate(values), 0)
@@ -62,7 +63,7 @@ def recency(days: int, half_life_days: float) -> Floats:
 def _solar_estimate(solar: Floats) -> Floats:
     whole = np.flatnonzero(last_few(np.isnan(solar).sum(axis=1) <= 4, 10))
     if not len(whole):
-        return mean_of_known(solar, axis=0, keepdims=True)
+        return np.broadcast_to(mean_of_known(solar, axis=0), solar.shape)
     usual = mean_of_known(solar[whole], axis=0)
     fading = np.exp(-np.abs(np.arange(len(solar)) - whole[-1]) / _SUN_MEMORY_DAYS)[:, None]
     return first_known(usual + fading * (solar[whole[-1]] - usual), usual)

@@ -7,6 +7,7 @@ one network serves all series and outlives changes of capacity and prices.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -94,7 +95,7 @@ def build_features(inputs: Inputs, kernels: Kernels) -> Features:
         *fits[:, :, ahead],
         reference[:, ahead],
         *_recent(inputs, measured),
-        *_bounds(measured),
+        *inputs.by_the_sun(_bounds, measured),
         per_series(level),
     ]
     changes = [value - anchor for value in levels] + _recent(inputs, misses) + _recent(inputs, errors)
@@ -150,6 +151,10 @@ def _regressions(inputs: Inputs) -> Floats:
 
 def _recent(inputs: Inputs, values: Floats) -> list[Floats]:
     """Summaries of the past [series, day, hour], each to broadcast over [series, lead, hour]."""
+    return inputs.by_the_sun(partial(_summaries, inputs), values)
+
+
+def _summaries(inputs: Inputs, values: Floats) -> list[Floats]:
     latest = latest_profile(values)
     by_type = type_profiles(values, inputs.view.exists[:, ::4], inputs.day_types, count=3)
     last = latest_known(values.reshape(len(values), -1), axis=1)

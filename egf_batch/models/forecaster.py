@@ -18,13 +18,14 @@ from egf_batch.grid.days import DAY, SLOTS, local_day
 from egf_batch.grid.editions import MARKET_CLOCK, issue_moment
 from egf_batch.grid.series import SERIES
 from egf_batch.grid.tables import LEVELS, MEDIAN
-from egf_batch.history.view import PAST_DAYS, TODAY, Floats, Shortfall, Timeline, View
+from egf_batch.history.view import MIN_LATE_HOURS, PAST_DAYS, TODAY, Floats, Shortfall, Timeline, View
 from egf_batch.models.arrays import first_known, mean_of_known
-from egf_batch.models.base import Model, finite_forecast
+from egf_batch.models.base import Model, NotRunError, finite_forecast
 from egf_batch.models.blend import PRIORS, blend_weights
 from egf_batch.models.calibration import STRIDE, calibrate
 from egf_batch.models.inputs import Inputs
-from egf_batch.models.limits import ceilings_mw
+from egf_batch.models.limits import ceilings_mw, within_range
+from egf_batch.models.seams import joined, usual_steps
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ REPLAYED_DAYS = PAST_DAYS
 # On a view's day axis. Replaying is most of a run's time, and days that are apart tell more than neighbours.
 _REPLAYED = np.array([*range(TODAY - REPLAYED_DAYS, TODAY - 4, 3), *range(TODAY - 4, TODAY)])
 _MIN_DAYS_SEEN = 5  # an earlier view with less says nothing about today's errors
-_MIN_LATE_HOURS = 3  # less costs too little to replay for
+_MAX_FAILED_SHARE = 0.25  # of the replayed days; the rest still calibrate a model
 _LOW, _HIGH = LEVELS.index(0.1), LEVELS.index(0.9)
 
 _Occasion = tuple[datetime, Shortfall]  # a moment of issue, and what its view lacks
@@ -70,6 +71,7 @@ class _Raw:
     """What the models said on one view: the median [name, lead, slot], then any widths below and above."""
 
     formula: Callable[[Floats], Floats] | None = None
+    steps_mw: Floats | float = 0  # [series]: the usual ones at midnight
     outputs: dict[str, Floats] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
 
@@ -124,7 +126,8 @@ class Forecaster:
         days = [view.days[day] for day in _REPLAYED]
         measured = np.concatenate([view.measured, self._derivation.measured(inputs)])
         outcomes = self._outcomes(measured)
-        outputs = dict(today.outputs)
+        failures = _uncalibrated(past) | today.failures
+        outputs = {name: output for name, output in today.outputs.items() if name not in failures}
         earlier = {name: self._earlier(past, name, output, days) for name, output in outputs.items()}
         weights: dict[str, Floats] = {}
         members = [name for name in outputs if name in PRIORS]
@@ -144,12 +147,13 @@ class Forecaster:
             idle = np.maximum(np.abs(outcomes), np.abs(earlier[name][:, 0])) <= 0.02 * level[:, None, None]
             median, widths = outputs[name][0], outputs[name][1:] if len(outputs[name]) > 1 else None
             levels = calibrate(median, widths, np.where(idle, np.nan, misses), earlier[name][:, 1:], day_to_day)
+            levels = within_range(levels, measured, inputs)
             quantiles[name] = np.concatenate(
                 [np.clip(levels[: len(SERIES)], 0, ceilings), self._derivation.clip(levels[len(SERIES) :])]
             )
         names = (*SERIES, *self._derivation.names)
         replayed = (earlier["ensemble"][:, 0], outcomes) if weights else ()
-        return Forecast(inputs, names, quantiles, weights, today.failures, replayed)
+        return Forecast(inputs, names, quantiles, weights, failures, replayed)
 
     def _replayed(self, moment: datetime, shortfall: Shortfall) -> _Raw:
         view = self._timeline.as_of(moment).lacking(shortfall)
@@ -158,14 +162,18 @@ class Forecaster:
 
     def _run(self, inputs: Inputs) -> _Raw:
         formula, ceilings = self._derivation.formula(inputs), ceilings_mw(inputs)
-        raw = _Raw(formula)
+        raw = _Raw(formula, usual_steps(inputs.view.measured))
         for name, model in self._models.items():
             try:
                 levels = finite_forecast(model.predict, inputs)
+            except NotRunError:
+                continue
             except Exception as error:  # whatever goes wrong in one model, the others are still published
                 log.debug("%s failed on the view of %s", name, inputs.view.issued_at, exc_info=True)
                 raw.failures[name] = f"{type(error).__name__}: {error}"
             else:
+                if model.version:  # the baselines are what their definitions say
+                    levels = np.moveaxis(joined(np.moveaxis(levels, -1, 0), raw.steps_mw), 0, -1)
                 raw.outputs[name] = _with_derived(levels, inputs, ceilings, formula)
         return raw
 
@@ -186,8 +194,18 @@ class Forecaster:
 
 
 def _occasion(view: View) -> _Occasion:
-    late = tuple(item for item in view.shortfall.late_hours if item[1] >= _MIN_LATE_HOURS)
+    late = tuple(item for item in view.shortfall.late_hours if item[1] >= MIN_LATE_HOURS)
     return view.issued_at, Shortfall(view.shortfall.drivers, late)
+
+
+def _uncalibrated(replays: list[_Raw]) -> dict[str, str]:
+    """The models that failed on so many replayed days that nothing is known of their errors, and why."""
+    failed = {}
+    for name, why in {name: why for raw in replays for name, why in raw.failures.items()}.items():
+        count, tried = (sum(name in raw.failures for raw in replays), sum(bool(raw.formula) for raw in replays))
+        if count > _MAX_FAILED_SHARE * tried:
+            failed[name] = f"it fails on {count} of the {tried} days that calibrate it ({why})"
+    return failed
 
 
 def _with_derived(levels: Floats, inputs: Inputs, ceilings: Floats, formula: Callable[[Floats], Floats]) -> Floats:
@@ -211,5 +229,7 @@ def _blend(weights: Mapping[str, Floats], outputs: Mapping[str, Floats], raws: l
     blended = max((outputs[name] for name in weights), key=lambda output: output.shape[1]).copy()
     medians = np.sum([share[..., None] * outputs[name][:, 0, : len(SERIES)] for name, share in weights.items()], axis=0)
     for day, (raw, median) in enumerate(zip(raws, medians, strict=True)):
+        if median.shape[-1] == SLOTS:  # replays are thinned, and their members are joined already
+            median = np.maximum(joined(median, raw.steps_mw), 0)
         blended[day, 0] = np.concatenate([median, raw.formula(median)]) if raw.formula else np.nan
     return blended

@@ -15,6 +15,7 @@ from egf_batch.history.view import TODAY, Flags, Floats, View
 from egf_batch.models.arrays import by_hour, first_known, interpolated
 from egf_batch.models.drivers import FORECAST_SERIES, PRICE, Drivers, complete_drivers
 from egf_batch.models.profiles import latest_profile
+from egf_batch.models.solar_time import by_the_sun, hours_off
 from egf_batch.models.terms import calendar_terms, grid_terms, joint_terms, price_rank, price_terms
 
 T = TypeVar("T")
@@ -47,6 +48,13 @@ class Inputs:
         return np.array([day_type(day, self.view.zone) for day in self.view.days])
 
     @cached_property
+    def hours_off(self) -> NDArray[np.int64]:
+        return hours_off(self.view.days, self.view.zone)
+
+    def by_the_sun(self, summaries: Callable[[Floats], list[Floats]], past: Floats) -> list[Floats]:
+        return by_the_sun(summaries, past, self.hours_off, self.leads)
+
+    @cached_property
     def reported(self) -> Flags:
         """[series]: whether the view has a whole hour of it. Other series get no forecast."""
         return np.asarray(np.isfinite(self.hourly).any(axis=(1, 2)))
@@ -60,7 +68,7 @@ class Inputs:
 
     @cached_property
     def _drivers(self) -> Drivers:
-        return complete_drivers(self.view, self.day_types)
+        return complete_drivers(self.view, self.day_types, self.hours_off)
 
     @property
     def drivers(self) -> Floats:

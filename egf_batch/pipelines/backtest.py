@@ -92,7 +92,7 @@ def backtest(
 
     rows = pl.concat(parts.values()).lazy()
     period = pl.col("time").is_between(day_start(first, zone), day_start(last + DAY * request.days, zone), "left")
-    measured = with_actuals(rows, actuals(history.filter(period), signals))
+    measured = with_actuals(rows, actuals(history, zone, signals).filter(period))
     wanted = pl.col("model").is_in(asked)
     costs = {name: _cost(name, done, timed, request.days) for name in asked}
     delivered = {day + DAY * lead for day in parts for lead in range(request.days)}

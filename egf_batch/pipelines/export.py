@@ -31,7 +31,9 @@ def load_history(
     if signals and len(table):
         mix = signals_for(settings, index)
         technology = pl.col("marginal_rank").replace_strict(range(len(mix.order)), mix.order, default=None)
-        wide = wide.with_columns(actuals(table, mix).select(mix.names)).with_columns(marginal_technology=technology)
+        wide = wide.with_columns(actuals(table, zone, mix).select(mix.names)).with_columns(
+            marginal_technology=technology
+        )
     wide = wide.filter(pl.col("time") >= start) if start else wide
     if wide.is_empty():
         period = " for those days" if index.spans else ""

@@ -1,6 +1,6 @@
 """One run from its inputs alone, with no store and no clock, so that it can be made again."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date, datetime
 
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 
 from egf_batch import __version__
 from egf_batch.cpus import one_blas_thread
-from egf_batch.grid.days import DAY, local_day
+from egf_batch.grid.days import DAY, day_start, local_day
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import SERIES
 from egf_batch.grid.tables import MEDIAN
@@ -19,7 +19,8 @@ from egf_batch.models.catalogue import trained_among
 from egf_batch.models.explanation import explain
 from egf_batch.models.forecaster import Forecaster
 from egf_batch.pipelines.issuing import Request, check_enough, timeline_for
-from egf_batch.publishing.manifest import freshness, listed_findings, listed_weights, missing_inputs, stamp
+from egf_batch.publishing.health import input_problems
+from egf_batch.publishing.manifest import freshness, listed_findings, listed_weights, stamp
 from egf_batch.publishing.outlook import listed_explanation, outlook
 from egf_batch.publishing.runs import Run
 from egf_batch.publishing.table import compact_rows, forecast_table
@@ -37,6 +38,7 @@ def make_run(
     day: date,
     issued_at: datetime,
     threads: int,
+    unfetched: Collection[str] = (),
 ) -> Run:
     issue_day = local_day(issued_at, zone)
     timeline = timeline_for(inputs, zone, issue_day, issue_day)
@@ -50,7 +52,9 @@ def make_run(
     table = forecast_table(compact_rows(result, request.models, day).lazy(), zone.name, UNITS, in_sample).collect()
     untrained = (name for name in trained_among(request.models) if name not in models)
     failures = dict.fromkeys(untrained, "it is not trained; run `egf-batch train`") | result.failures
-    degraded = [f"{name} has no forecast: {why}" for name, why in failures.items()] + missing_inputs(view)
+    findings = timeline.checked.findings(since=day_start(view.days[0], zone))
+    degraded = [f"{name} has no forecast: {why}" for name, why in failures.items()]
+    degraded += input_problems(view, findings, unfetched)
     if table.is_empty():
         why = "; ".join(degraded) or "the operators have published no forecast of those days by the time of issue"
         raise InputError(f"There is nothing to publish: {why}. Choose other --models or a later --issue-time.")
@@ -73,7 +77,7 @@ def make_run(
         "ensemble_weights": listed_weights(result.weights, reported),
         **signals.to_document(),
         "data_until": freshness(inputs),
-        "data_findings": listed_findings(inputs),
+        "data_findings": listed_findings(findings),
     }
     if result.weights:
         manifest["outlook"] = outlook(result, table, signals.order, signals.thresholds)

@@ -14,7 +14,7 @@ from egf_batch.grid.series import GENERATION, flow_from, flow_to, is_flow
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import ZONES
 from egf_batch.history.archive import read_history, write_history
-from egf_batch.history.view import Flags
+from egf_batch.history.view import PAST_DAYS, Flags
 from egf_batch.pipelines.fetch import DEFAULT_DAYS, Update, bring_up_to_date, fetch_feeds
 from egf_batch.pipelines.issuing import signals_for
 from egf_batch.settings import Settings
@@ -46,7 +46,7 @@ def trace_flows(
         raise InputError(f"--from {first} has to be before --to {last}, by at most {_MAX_DAYS} days.")
     update = Update() if offline or zone.simulated else _fetch_network(settings, first, last)
 
-    start, end = day_start(first - DAY * _FALLBACK_DAYS, zone), day_start(last + DAY, zone)
+    start, end = day_start(first - DAY * PAST_DAYS, zone), day_start(last + DAY, zone)
     grid = pl.datetime_range(start, end, STEP, closed="left", eager=True).to_frame("time")
     home = _node(settings, zone.name, grid)
     wanted = (grid["time"] >= day_start(first, zone)).to_numpy()
@@ -91,7 +91,7 @@ def _node(settings: Settings, name: str, grid: pl.DataFrame) -> pl.DataFrame:
     settings = replace(settings, zone=ZONES[name])
     history, index = read_history(settings.store, settings.zone, grid["time"][0], grid["time"][-1] + STEP)
     history = grid.join(history, on="time", how="left", maintain_order="left")
-    measured = actuals(history, signals_for(settings, index))
+    measured = actuals(history, settings.zone, signals_for(settings, index))
     intensity = measured["co2_intensity"]
     generation = pl.sum_horizontal(pl.lit(0.0), *(series for series in GENERATION if series in measured.columns))
     return history.select("time", *filter(is_flow, history.columns)).with_columns(

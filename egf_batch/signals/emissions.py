@@ -1,7 +1,8 @@
 """Direct CO2 per kWh generated, by source.
 
 Germany's factors are those of Unnewehr et al. (2022), doi:10.1016/j.cles.2022.100018. SMARD counts waste as other
-fossil, so its factor is the mean of the two, weighted by what each generated in 2021.
+fossil, so its factor is the mean of the two, weighted by what each generated in 2021. `other_fossil` holds plants
+of unknown kind, so its factor goes by country; docs/signals.md gives the origin of each.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,6 @@ from egf_batch.grid.tables import Publisher
 from egf_batch.grid.zones import Zone
 
 _BUILT_IN = Path(__file__).with_name("emission_factors.csv")
-_STAND_IN = "DE"
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,12 @@ class Factors:
 def emission_factors(zone: Zone, publisher: Publisher | None, own_table: Path | None = None) -> Factors:
     """A table of the user's own replaces the built-in factors of the series that it names."""
     table = pl.read_csv(_BUILT_IN)
-    country = zone.country if zone.country in table["country"] else _STAND_IN
-    fitting = table.filter(country=country).filter(pl.col("publisher").fill_null("").is_in(["", publisher or ""]))
-    origin = f"built in, for {country}" + ("" if country == zone.country else f" ({zone.name} has none of its own)")
+    table = table.filter(pl.col("publisher").fill_null("").is_in(["", publisher or ""]))
+    # From the general to the particular, so that the particular stays.
+    fitting = pl.concat([table.filter(pl.col("country").is_null()), table.filter(country=zone.country)])
+    origin = "built in, for DE" + (
+        "" if zone.country == "DE" else f" ({zone.name} has none of its own for coal and gas)"
+    )
     g_per_kwh = dict(fitting.select("series", "g_per_kwh").rows())
     if own_table is None:
         return Factors(g_per_kwh, origin)

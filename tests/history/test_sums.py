@@ -64,3 +64,13 @@ def test_a_closed_type_is_zero_from_its_closure_wherever_generation_is_reported(
 
 def test_a_closed_type_is_zero_in_a_history_that_begins_after_its_closure():
     assert summed(rows("2024-01-01", gas=[1]), "DE").select(pl.col("nuclear")).item() == 0
+
+
+@pytest.mark.parametrize(("oil_mw", "expected"), [(1, [72, 73, 72]), (40, [None, 112, None])])
+def test_a_sum_does_not_wait_for_a_negligible_part(oil_mw, expected):
+    assert summed(rows(START, other=[72] * 3, oil=[None, oil_mw, None]))["other_fossil"].to_list() == expected
+
+
+def test_a_large_part_that_last_stood_still_is_waited_for():
+    table = rows(START, reservoir=[900] * 4, pumped_storage=[700, 0, 0, None])
+    assert summed(table)["hydro"].to_list() == [1600, 900, 900, None]

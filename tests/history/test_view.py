@@ -75,3 +75,10 @@ def test_a_shortfall_names_what_was_due_and_usual():
 def test_another_day_can_be_made_to_lack_the_same():
     shortfall = Shortfall(frozenset({"tso_solar"}), (("load", 30),))
     assert inputs_on(grid(), DELIVERY).view.lacking(shortfall).shortfall == shortfall
+
+
+@pytest.mark.parametrize("name", ["FI", "PT", "GE"])
+def test_the_evening_holds_the_wind_forecast_in_every_zone(name):
+    view = inputs_on(grid(), DELIVERY, zone=find_zone(name)).view
+    assert (view.issued_at.hour, view.issued_at.minute) == (16, 30)
+    assert np.isfinite(view.drivers[DRIVERS.index("tso_wind_onshore"), TODAY + 1]).all()

@@ -185,3 +185,30 @@ def test_the_daily_job_loads_no_heavy_library(tmp_path):
     refused = subprocess.run([sys.executable, "-c", program, "train", *arguments[-4:]], capture_output=True, text=True)
     assert refused.returncode == 2
     assert "[train]" in refused.stderr
+
+
+def test_a_model_that_fails_on_its_calibration_days_is_left_out_and_the_run_says_so(tmp_path, monkeypatch):
+    regressors = sarima.regressors
+    monkeypatch.setattr(
+        sarima,
+        "regressors",
+        lambda inputs: regressors(inputs) if inputs.view.days[inputs.ahead][0] == DELIVERY else 1 / 0,
+    )
+    published = run(trained(tmp_path))
+    assert published.manifest["degraded"] == [
+        "sarima has no forecast: it fails on 17 of the 17 days that calibrate it (ZeroDivisionError: division by zero)"
+    ]
+    assert set(published.forecast["model"]) == set(DEFAULT_MODELS) - {"sarima"}
+
+
+def test_a_clean_run_lists_no_finding(tmp_path):
+    assert run(trained(tmp_path)).manifest["data_findings"] == []
+
+
+def test_half_a_driver_is_the_same_as_none(tmp_path):
+    half, none = (
+        run(trained(tmp_path / str(hour), without(grid(), ["tso_solar"], at_local(DELIVERY, time(hour), ZONE))))
+        for hour in (12, 0)
+    )
+    assert half.manifest["status"] == "degraded"
+    assert_frame_equal(half.forecast, none.forecast, check_exact=True)

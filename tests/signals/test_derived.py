@@ -16,7 +16,7 @@ from egf_batch.signals.emissions import emission_factors
 from egf_batch.signals.events import margins
 from egf_batch.signals.merit_order import merit_order, position
 from tests.support.cli import egf
-from tests.support.grids import filled, grid, trained
+from tests.support.grids import ZONE, filled, grid, trained
 from tests.support.readings import DE_LU, rows
 
 SIGNALS = MixSignals(emission_factors(DE_LU, "entsoe"))
@@ -27,21 +27,24 @@ def test_the_derived_series_on_paper_and_missing_is_not_clean():
     mix = rows(
         "2024-06-01", load=[50e3] * 2, lignite=[10e3, None], hydro=[5e3] * 2, solar=[25e3] * 2, pumped_storage=[1e3] * 2
     )
-    derived = actuals(mix, SIGNALS)
+    derived = actuals(mix, ZONE, SIGNALS)
     assert derived["co2_intensity"].to_list() == [pytest.approx(1125.56 / 4), None]
     assert derived["renewable_share"].to_list() == [pytest.approx(100 * 29 / 40), None]
     assert derived["residual_load"].to_list() == [25e3, 25e3]
 
 
 def test_a_zone_without_factors_says_whose_it_uses():
-    assert emission_factors(find_zone("FR"), "entsoe").origin == "built in, for DE (FR has none of its own)"
+    assert (
+        emission_factors(find_zone("FR"), "entsoe").origin
+        == "built in, for DE (FR has none of its own for coal and gas)"
+    )
 
 
 def test_both_german_tables_give_the_same_mean_for_2021(shared):
     means = []
     for name, publisher in (("de", "smard"), ("de_entsoe", "entsoe")):
         year = pl.read_parquet(shared / f"data/{name}.parquet").filter(pl.col("time").dt.year() == 2021)
-        means.append(actuals(year, MixSignals(emission_factors(DE_LU, publisher)))["co2_intensity"].mean())
+        means.append(actuals(year, DE_LU, MixSignals(emission_factors(DE_LU, publisher)))["co2_intensity"].mean())
     assert means[0] == pytest.approx(means[1], rel=0.002)
 
 
@@ -68,7 +71,7 @@ def test_the_ensembles_intensity_follows_from_its_own_mix_with_narrower_bands_th
     table = forecast(trained(tmp_path), DELIVERY, Request(), offline=True).run.forecast.filter(model="ensemble")
     wide = {name: table.pivot("series", index="time", values=name) for name in ("value", "q10", "q90")}
     np.testing.assert_allclose(
-        actuals(wide["value"], SIGNALS)["co2_intensity"], wide["value"]["co2_intensity"], atol=0.02
+        actuals(wide["value"], ZONE, SIGNALS)["co2_intensity"], wide["value"]["co2_intensity"], atol=0.02
     )
     bands = wide["q90"].drop("time") - wide["q10"].drop("time")
     assert bands["residual_load"].mean() < sum(

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from egf_batch.evaluation.actuals import actuals
 from egf_batch.grid.days import DAY, at_local
 from egf_batch.grid.series import GENERATION
 from egf_batch.grid.zones import find_zone
@@ -15,8 +14,6 @@ from egf_batch.pipelines.export import load_history
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.trace import trace_flows
-from egf_batch.signals.derived import MixSignals
-from egf_batch.signals.emissions import emission_factors
 from egf_batch.signals.tracing import trace
 from egf_batch.sources.simulated import simulate
 from tests.support.cli import egf
@@ -147,8 +144,8 @@ def test_the_switch_fetches_the_network_and_forecasts_consumption(tmp_path):
         assert sum(DE_LU.eic in border for border in borders) == 11
     filled(tmp_path, table, zone=DE_LU)
     trace_flows(settings, offline=True)
-    history = load_history(settings, DELIVERY - 10 * DAY, DELIVERY - 2 * DAY)
-    own = actuals(history, MixSignals(emission_factors(DE_LU, "entsoe")))["co2_intensity"]
+    history = load_history(settings, DELIVERY - 10 * DAY, DELIVERY - 2 * DAY, signals=True)
+    own = history["co2_intensity"]
     exporting = history["net_import"] < 0
     np.testing.assert_allclose(history["co2_intensity_consumed"].filter(exporting), own.filter(exporting), atol=0.02)
     assert history.filter(pl.col("net_import") > 1500)["co2_intensity_consumed"].is_null().all()
