@@ -43,7 +43,7 @@ def fetch_command(
 
     Asks only for what the history lacks, and for the last three weeks' revisions. An interrupted download resumes.
     """
-    from egf_batch.history.archive import PUBLISHER_NAMES
+    from egf_batch.history.index import PUBLISHER_NAMES
     from egf_batch.pipelines.fetch import fetch
 
     fetched = fetch(settings, first, last, source, switch_source=switch_source, refresh=refresh)
@@ -66,22 +66,36 @@ def fetch_command(
 
 
 @click.command("import", epilog="Example: egf-batch import --zone FR downloads/*.csv")
-@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--force", is_flag=True, help="Take values that contradict the history.")
+@click.option("--undo", is_flag=True, help="Take back the last import. What was fetched since stays.")
 @click.option("--perfect-weather", is_flag=True, help="The files hold weather as it turned out, for research only.")
 @json_option
 @with_settings
-def import_command(settings: "Settings", files: tuple[Path, ...], perfect_weather: bool, as_json: bool) -> None:
+def import_command(
+    settings: "Settings", files: tuple[Path, ...], force: bool, undo: bool, perfect_weather: bool, as_json: bool
+) -> None:
     """Read files into the history, all of them or none.
 
     Knows ENTSO-E's XML, web downloads and File Library, entsoe-py's tables, SMARD's CSV, xlsx and JSON, and the wide
-    table that `export` writes. Where files overlap, the later one wins.
+    table that `export` writes. Where files overlap, the later one wins. Refuses what contradicts the history, such as
+    another unit or another country, and measurements from the future.
     """
+    if undo and (files or force):
+        raise click.UsageError(
+            "--undo takes back the last import, whatever its files. Give it no files and no --force."
+        )
+    if not (undo or files):
+        raise click.UsageError("Name the files to import, or give --undo.")
     from egf_batch.pipelines.import_files import import_files
 
+    if undo:
+        _undo(settings, as_json)
+        return
     if perfect_weather:
         _import_perfect_weather(settings, files, as_json)
         return
-    imported = import_files(settings, files)
+    imported = import_files(settings, files, force=force)
     if as_json:
         _echo_json(settings, imported)
         return
@@ -93,6 +107,7 @@ def import_command(settings: "Settings", files: tuple[Path, ...], perfect_weathe
         for note in file.notes:
             click.echo(f"  {note}")
     _echo_outcome(settings, imported.changed)
+    _echo_counts(imported.values_added, imported.values_changed, imported.values_removed)
 
 
 @click.command("export", epilog="Example: egf-batch export --from 2024-01-01 --output history.parquet")
@@ -120,12 +135,36 @@ def export_command(
 def _import_perfect_weather(settings: "Settings", files: tuple[Path, ...], as_json: bool) -> None:
     from egf_batch.pipelines.weather import import_perfect_weather
 
-    times = import_perfect_weather(settings, files)["time"]
+    table, changes = import_perfect_weather(settings, files)
     if as_json:
-        print_json({"zone": settings.zone.name, "perfect_weather": True, "quarter_hours": len(times)})
+        counts = {f"values_{name}": count for name, count in asdict(changes).items()}
+        print_json({"zone": settings.zone.name, "perfect_weather": True, "quarter_hours": len(table), **counts})
     else:
-        click.echo(f"Stored {len(times):,} quarter hours of weather as it turned out, for {settings.zone.name}.")
+        click.echo(f"Stored {len(table):,} quarter hours of weather as it turned out, for {settings.zone.name}.")
         click.echo("Models trained on this store now give a perfect-weather bound, and never go into service.")
+        _echo_counts(changes.added, changes.changed, changes.removed)
+
+
+def _undo(settings: "Settings", as_json: bool) -> None:
+    from egf_batch.pipelines.import_files import undo
+
+    result = undo(settings)
+    if as_json:
+        _echo_json(settings, result)
+    elif taken := result.undone:
+        files = ", ".join(taken.files[:3]) + (f" and {len(taken.files) - 3} more" if taken.files[3:] else "")
+        click.echo(
+            f"Took back the import of {files} at {taken.imported_at.astimezone(settings.zone.tz):%Y-%m-%d %H:%M %Z}."
+        )
+        restored = result.values_changed + result.values_added
+        click.echo(f"Values: {result.values_removed:,} removed, {restored:,} restored.")
+        click.echo("Runs that were made from it stay published. To replace one, run `egf-batch forecast` again.")
+
+
+def _echo_counts(added: int, changed: int, removed: int) -> None:
+    replaced = f", {removed:,} of single types replaced by their sum" if removed else ""
+    way_back = " To take this back, run `egf-batch import --undo`." if changed or removed else ""
+    click.echo(f"Values: {added:,} added, {changed:,} changed{replaced}.{way_back}")
 
 
 def _echo_json(settings: "Settings", summary: "Fetched | Imported") -> None:

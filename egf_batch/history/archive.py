@@ -6,12 +6,11 @@ happens wholly or not at all, and writers that race start over instead of losing
 The history of a publisher that is not in use lies on a shelf: an index of its own in the same folder.
 """
 
-import secrets
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
-from functools import partial
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 import polars as pl
 
@@ -20,50 +19,86 @@ from egf_batch.grid.errors import EgfError, InputError
 from egf_batch.grid.tables import TIME, Publisher, Readings
 from egf_batch.grid.zones import Zone
 from egf_batch.history.coverage import Coverage, combined
+from egf_batch.history.index import COPY, PUBLISHER_NAMES, history_key, index_key, parse_index
+from egf_batch.history.index import Index as Index
 from egf_batch.history.merge import NO_ROWS, merge
+from egf_batch.history.months import (
+    UNDO,
+    Months,
+    by_month,
+    delete_files,
+    get_months,
+    month_of,
+    new_names,
+    put_files,
+    refill,
+    uncovered,
+)
+from egf_batch.history.rebuild import rebuild_index
 from egf_batch.history.sums import Spans, spans_of, sum_into_series
 from egf_batch.store import Store
-from egf_batch.store.base import attempts, side_by_side
-from egf_batch.store.documents import DamagedError, from_json, from_parquet, to_json, to_parquet
+from egf_batch.store.base import attempts
+from egf_batch.store.documents import DamagedError
 
-PUBLISHER_NAMES = {"entsoe": "ENTSO-E", "smard": "SMARD", "simulated": "the simulation"}
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Index:
-    publisher: Publisher | None = None
-    months: dict[str, str] = field(default_factory=dict)  # "2024-06": its file's name
-    spans: Spans = field(default_factory=dict)
-    tag: str | None = None
-    covered: Coverage = field(default_factory=dict)
-    shelf: Publisher | None = None
+class Addition:
+    """Readings as a write needs them."""
 
-    def to_json(self) -> bytes:
-        return to_json({name: getattr(self, name) for name in ("publisher", "months", "spans", "covered")})
+    months: Months
+    spans: Spans
+    publisher: Publisher | None
+    covered: Coverage
 
-
-class _ReplacedError(Exception):
-    """Another writer replaced a month's file after the index was read."""
+    @classmethod
+    def of(cls, readings: Readings, covered: Coverage | None) -> "Addition":
+        table = merge(NO_ROWS, readings.table.fill_nan(None))
+        return cls(by_month(table), spans_of(table), readings.publisher, covered or {})
 
 
 def read_index(store: Store, zone: Zone, shelf: Publisher | None = None) -> Index:
-    key = _index_key(zone, shelf)
-    blob = store.get(key)
-    if blob is None:
-        return Index(shelf=shelf)
-    document = from_json(blob.data, store.address(key))
-    try:
-        spans = {
-            name: (datetime.fromisoformat(first), datetime.fromisoformat(last))
-            for name, (first, last) in document["spans"].items()
-        }
-        covered = {
-            name: [(date.fromisoformat(first), date.fromisoformat(last)) for first, last in periods]
-            for name, periods in document.get("covered", {}).items()
-        }
-        return Index(document["publisher"], dict(document["months"]), spans, blob.tag, covered, shelf)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise DamagedError(store.address(key), "it is not the index of a history") from error
+    """One that is lost or damaged is rebuilt, and the next write stores it. A damaged shelf counts as empty."""
+    key = index_key(zone, shelf)
+    for _ in attempts(f"the history of {zone.name}"):
+        blob = store.get(key)
+        tag = blob.tag if blob else None
+        if blob and (index := parse_index(blob.data, store.address(key))):
+            return replace(index, tag=tag, shelf=shelf)
+        index = Index() if shelf else rebuild_index(store, zone)
+        if not index.months:
+            return Index(tag=tag, shelf=shelf)
+        if store.get(key) == blob:  # else the files are those of a writer that has just begun
+            fault = "damaged" if blob else "gone"
+            log.warning(
+                "%s is %s, so it is rebuilt from the %d months there.", store.address(key), fault, len(index.months)
+            )
+            return replace(index, tag=tag, rebuilt=True)
+    raise AssertionError("attempts() raises when it runs out")
+
+
+def read_months(store: Store, zone: Zone, index: Index, months: Iterable[str]) -> tuple[Months, list[str]] | None:
+    """Those of these months that can be read, and those that are damaged or gone. None: the index is out of date."""
+    names = {month: index.months[month] for month in months if month in index.months}
+    tables = get_months(store, zone, names)
+    lost = [month for month in names if month not in tables]
+    return None if lost and outdated(store, zone, index) else (tables, lost)
+
+
+def outdated(store: Store, zone: Zone, index: Index) -> bool:
+    """Whether another writer has replaced this index, and so perhaps the files that it names."""
+    blob = store.get(index_key(zone, index.shelf))
+    return (blob.tag if blob else None) != index.tag
+
+
+def lost_months(store: Store, zone: Zone, start: datetime | None = None, end: datetime | None = None) -> list[str]:
+    """The months of a period whose files are damaged or gone."""
+    for _ in attempts(f"the history of {zone.name}"):
+        index = read_index(store, zone)
+        if read := read_months(store, zone, index, _months_in(index, start, end)):
+            return read[1]
+    raise AssertionError("attempts() raises when it runs out")
 
 
 def read_history(
@@ -75,60 +110,132 @@ def read_history(
     """
     for _ in attempts(f"the history of {zone.name}"):
         index = read_index(store, zone)
+        if not (read := read_months(store, zone, index, _months_in(index, start, end))):
+            continue
+        months, lost = read
+        if lost:
+            others = f", and the same holds for {', '.join(lost[1:])}" if lost[1:] else ""
+            address = store.address(history_key(zone, index.months[lost[0]]))
+            raise DamagedError(address, f"it is gone or cannot be read{others}", refill(lost, zone))
         if not index.spans:
             return NO_ROWS, index
         first, last = min(span[0] for span in index.spans.values()), max(span[1] for span in index.spans.values())
         if start and start > first:
             first = start.astimezone(UTC) + (first - start) % STEP
         stop = max(first, min(last + STEP, end or last + STEP))
-        wanted = [month for month in index.months if _month(first) <= month <= _month(stop - STEP)]
-        try:
-            months = side_by_side(partial(_read_month, store, zone, index), wanted)
-        except _ReplacedError:
-            continue
-        columns = pl.DataFrame(schema={"time": TIME, **dict.fromkeys(index.spans, pl.Float64)})
         times = pl.datetime_range(first.astimezone(UTC), stop.astimezone(UTC), STEP, closed="left", eager=True)
-        stored = pl.concat([columns, *months], how="diagonal")
-        grid = times.to_frame("time").join(stored, on="time", how="left", maintain_order="left")
+        grid = times.to_frame("time").join(as_one(months, index), on="time", how="left", maintain_order="left")
         return sum_into_series(grid, index.spans, zone), index
     raise AssertionError("attempts() raises when it runs out")
+
+
+def as_one(months: Months, index: Index) -> pl.DataFrame:
+    """The months' rows in order, with every column that the history has."""
+    columns = pl.DataFrame(schema={"time": TIME, **dict.fromkeys(index.spans, pl.Float64)})
+    return pl.concat([columns, *(months[month] for month in sorted(months))], how="diagonal")
 
 
 def write_history(
     store: Store, zone: Zone, readings: Readings, covered: Coverage | None = None, shelf: Publisher | None = None
 ) -> bool:
     """Merge readings into the history, all or none, and note the days they cover. True if any value changed."""
-    table = merge(NO_ROWS, readings.table.fill_nan(None))
-    by_month = table.with_columns(month=pl.col("time").dt.truncate("1mo")).partition_by("month")
-    new = {_month(part["month"][0]): part.drop("month") for part in by_month}
-    changed = False
+    addition = Addition.of(readings, covered)
     for _ in attempts(f"the history of {zone.name}"):
         index = read_index(store, zone, shelf)
         check_publisher(zone, index.publisher, readings.publisher)
-        try:
-            old = dict(zip(new, side_by_side(partial(_read_month, store, zone, index), new), strict=True))
-        except _ReplacedError:
+        if not (read := read_months(store, zone, index, addition.months)):
             continue
-        merged = {month: merge(old[month], part) for month, part in new.items()}
-        written = _put_months(store, zone, {month: t for month, t in merged.items() if not t.equals(old[month])})
-        # A source that had nothing to give does not become the history's publisher.
-        publisher = index.publisher or (readings.publisher if new else None)
-        now_covered = combined(index.covered, covered or {}) if index.months or new else {}
-        if not written and (publisher, now_covered) == (index.publisher, index.covered):
-            return changed
-        months = dict(sorted((index.months | written).items()))
-        document = Index(publisher, months, _widened(index.spans, table), covered=now_covered).to_json()
-        if not store.put_if(_index_key(zone, shelf), document, index.tag):
-            # A put that reports a lost race may have gone through, so the index itself says which files are dead.
-            live = read_index(store, zone, shelf).months
-            won = [month for month, name in written.items() if live.get(month) == name]
-            dead = [index.months.get(month) if month in won else name for month, name in written.items()]
-            _delete(store, zone, dead)
-            changed |= bool(won)
-            continue
-        _delete(store, zone, map(index.months.get, written))
-        return changed or bool(written)
+        new, files = with_addition(index, addition, *read, zone)
+        new, more = _also_without_import(store, zone, new, addition, read[1])
+        if commit(store, zone, index, new, files | more):
+            warn_of_restarted(read[1], zone)
+            return bool(files)
     raise AssertionError("attempts() raises when it runs out")
+
+
+def _also_without_import(
+    store: Store, zone: Zone, index: Index, addition: Addition, lost: list[str]
+) -> tuple[Index, dict[str, pl.DataFrame]]:
+    """Make the same write to the history that `import --undo` would bring back."""
+    if not (last := index.last_import):
+        return index, {}
+    months = [month for month in addition.months if month in last.months]
+    names = {month: name for month, name in last.without.months.items() if month in months}
+    held = get_months(store, zone, names)
+    if len(held) < len(names):  # half a way back would lose values, and it must not hold up this write
+        return replace(index, last_import=None), {}
+    shared_and_lost = [month for month in lost if month not in last.months]
+    without, files = with_addition(last.without, addition, held, shared_and_lost, zone, months, UNDO)
+    return replace(index, last_import=replace(last, without=without)), files
+
+
+def with_addition(
+    index: Index,
+    addition: Addition,
+    held: Months,
+    lost: Iterable[str],
+    zone: Zone,
+    only: Iterable[str] | None = None,
+    folder: str = "",
+) -> tuple[Index, dict[str, pl.DataFrame]]:
+    """The index after a write, and the new files that it names. A lost month starts again from what is added."""
+    merged = {m: merge(held.get(m, NO_ROWS), addition.months[m]) for m in (addition.months if only is None else only)}
+    names = new_names((month for month, table in merged.items() if not table.equals(held.get(month, NO_ROWS))), folder)
+    spans = dict(index.spans)
+    for name, span in addition.spans.items():
+        ends = (*span, *spans.get(name, ()))
+        spans[name] = (min(ends), max(ends))
+    new = replace(
+        index,
+        # A source that had nothing to give does not become the history's publisher.
+        publisher=index.publisher or (addition.publisher if addition.months else None),
+        months=dict(sorted((index.months | names).items())),
+        spans=dict(sorted(spans.items())),
+        covered=combined(uncovered(index.covered, lost, zone), addition.covered) if spans else {},
+    )
+    return new, {name: merged[month] for month, name in names.items()}
+
+
+def commit(store: Store, zone: Zone, old: Index, new: Index, files: Mapping[str, pl.DataFrame]) -> bool:
+    """Store new files and put `new` in the place of `old`. False if another writer came first: start over."""
+    new, key = replace(new, rebuilt=False), index_key(zone, old.shelf)
+    if new == old:
+        return True
+    if old.tag is None and files and not old.shelf:
+        # The index comes first, so that month files without one always mean a loss, never a first write half done.
+        store.put_if(key, old.to_json(), None)
+        old, expected = read_index(store, zone), replace(old, rebuilt=False)
+        if old != expected:
+            return False
+    put_files(store, zone, files, new.publisher)
+    if not store.put_if(key, new.to_json(), old.tag):
+        # A put that reports a lost race may have gone through, so the index itself has to say.
+        live = read_index(store, zone, old.shelf)
+        if live.rebuilt:  # it may name these files, or it may not
+            return False
+        if live != new and live.files.isdisjoint(files):
+            delete_files(store, zone, files)
+            return False
+    if not old.shelf:
+        _keep_copy(store, zone, new)
+    delete_files(store, zone, old.files - new.files)
+    return True
+
+
+def keep_rebuilt(store: Store, zone: Zone, index: Index) -> None:
+    """Store an index that had to be rebuilt, so that the next reader need not do it again."""
+    if index.rebuilt:
+        commit(store, zone, index, index, {})
+
+
+def warn_of_restarted(months: list[str], zone: Zone) -> None:
+    if months:
+        log.warning(
+            "The history of %s had lost %s, and now has only what was just written of it. "
+            "`egf-batch fetch` asks again for days that this left out.",
+            zone.name,
+            ", ".join(months),
+        )
 
 
 def take_from_shelf(store: Store, zone: Zone, publisher: Publisher) -> None:
@@ -138,10 +245,11 @@ def take_from_shelf(store: Store, zone: Zone, publisher: Publisher) -> None:
         if in_use.publisher == publisher:
             break
         if in_use.publisher:
-            store.put(_index_key(zone, in_use.publisher), in_use.to_json())
-        if store.put_if(_index_key(zone, None), shelved.to_json(), in_use.tag):
+            store.put(index_key(zone, in_use.publisher), in_use.to_json())
+        if store.put_if(index_key(zone), shelved.to_json(), in_use.tag):
             break
-    store.delete(_index_key(zone, publisher))
+    _keep_copy(store, zone, read_index(store, zone))
+    store.delete(index_key(zone, publisher))
 
 
 def check_publisher(zone: Zone, held: Publisher | None, offered: Publisher | None) -> None:
@@ -158,55 +266,12 @@ def check_publisher(zone: Zone, held: Publisher | None, offered: Publisher | Non
         )
 
 
-def _key(zone: Zone, name: str) -> str:
-    return f"history/zone={zone.name}/{name}"
+def _months_in(index: Index, start: datetime | None, end: datetime | None) -> list[str]:
+    first, last = month_of(start) if start else "0", month_of(end - end.resolution) if end else "9"
+    return [month for month in index.months if first <= month <= last]
 
 
-def _index_key(zone: Zone, shelf: Publisher | None) -> str:
-    return _key(zone, f"shelved-{shelf}.json" if shelf else "index.json")
-
-
-def _month(moment: datetime) -> str:
-    utc = moment.astimezone(UTC)
-    return f"{utc.year:04}-{utc.month:02}"
-
-
-def _read_month(store: Store, zone: Zone, index: Index, month: str) -> pl.DataFrame:
-    if month not in index.months:
-        return NO_ROWS
-    key = _key(zone, index.months[month])
-    if blob := store.get(key):
-        return from_parquet(blob.data, store.address(key))
-    if read_index(store, zone, index.shelf).tag != index.tag:
-        raise _ReplacedError
-    raise DamagedError(store.address(key), "the history's index names it, but it is gone")
-
-
-def _put_months(store: Store, zone: Zone, tables: dict[str, pl.DataFrame]) -> dict[str, str]:
-    names = {month: f"{month}.{secrets.token_hex(6)}.parquet" for month in tables}
-    stored: list[str] = []
-
-    def put(month: str) -> None:
-        store.put(_key(zone, names[month]), to_parquet(tables[month]))
-        stored.append(names[month])
-
-    try:
-        side_by_side(put, tables)
-    except EgfError:
-        _delete(store, zone, stored)
-        raise
-    return names
-
-
-def _delete(store: Store, zone: Zone, names: Iterable[str | None]) -> None:
-    # A file that no index names harms nothing, so failing to delete it does not fail the write.
+def _keep_copy(store: Store, zone: Zone, index: Index) -> None:
+    # The write has happened, and an old copy only makes a rebuild slower.
     with suppress(EgfError):
-        side_by_side(store.delete, [_key(zone, name) for name in names if name])
-
-
-def _widened(spans: Spans, table: pl.DataFrame) -> Spans:
-    widened = dict(spans)
-    for name, span in spans_of(table).items():
-        ends = (*span, *spans.get(name, ()))
-        widened[name] = (min(ends), max(ends))
-    return dict(sorted(widened.items()))
+        store.put(history_key(zone, COPY), index.to_json())

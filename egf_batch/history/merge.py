@@ -1,6 +1,7 @@
 """Merging new readings into old ones."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -41,3 +42,27 @@ def merge(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     if not filled:
         return merged.select("time").clear()
     return merged.select("time", *filled).filter(pl.any_horizontal(pl.col(filled).is_not_null()))
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Counts of stored values. An hourly value is four."""
+
+    added: int = 0
+    changed: int = 0
+    removed: int = 0
+
+    def __add__(self, other: "Changes") -> "Changes":
+        return Changes(self.added + other.added, self.changed + other.changed, self.removed + other.removed)
+
+
+def count_changes(old: pl.DataFrame, new: pl.DataFrame) -> Changes:
+    """Between two tables as `merge` gives them."""
+    old_count, new_count = (sum(column.count() for column in table.drop("time")) for table in (old, new))
+    shared = [name for name in new.columns if name in old.columns and name != "time"]
+    if not shared:
+        return Changes(new_count, 0, old_count)
+    pairs = old.join(new, on="time", suffix=" new")
+    differs = [pairs[name] != pairs[f"{name} new"] for name in shared]  # null where either is
+    kept = sum(column.count() for column in differs)
+    return Changes(new_count - kept, sum(int(column.sum()) for column in differs), old_count - kept)

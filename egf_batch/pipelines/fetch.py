@@ -7,18 +7,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 
 import polars as pl
 
-from egf_batch.grid.days import DAY, check_period, local_day
+from egf_batch.grid.days import DAY, check_period, day_start, local_day
 from egf_batch.grid.errors import EgfError, InputError, TemporaryError, UnknownNameError
 from egf_batch.grid.series import DRIVERS, SERIES, series_of
 from egf_batch.grid.tables import Publisher, Readings
 from egf_batch.history.archive import (
-    PUBLISHER_NAMES,
-    Index,
     check_publisher,
+    keep_rebuilt,
+    lost_months,
     read_history,
     read_index,
     take_from_shelf,
@@ -26,7 +26,9 @@ from egf_batch.history.archive import (
 )
 from egf_batch.history.contents import Content, contents
 from egf_batch.history.coverage import Coverage, Days, combined, lacking, settled
+from egf_batch.history.index import PUBLISHER_NAMES, Index
 from egf_batch.history.merge import NO_ROWS, merge, merge_all
+from egf_batch.history.months import days_of, uncovered
 from egf_batch.progress import progress
 from egf_batch.settings import Settings
 from egf_batch.sources.base import Feed, RejectedError, SourceError, defined_by_publisher
@@ -96,7 +98,7 @@ def fetch(
 ) -> Fetched:
     """Fetch the local days `first` to `last` (default: ten weeks up to tomorrow), and keep whatever arrives.
 
-    Days that the history covers are skipped, unless `refresh` is set.
+    Days that the history covers are skipped, unless `refresh` is set or their month's file is lost.
     """
     zone = settings.zone
     if zone.simulated:
@@ -110,11 +112,25 @@ def fetch(
         raise InputError("--switch-source needs the new source. Add --source entsoe or --source smard.")
     chosen = _named_source(settings, source) if source else _default_source(settings, index)
     last = min(last or tomorrow, tomorrow)
+    keep_rebuilt(settings.store, zone, index)
     if switch_source and index.publisher not in (None, chosen):
         oldest = local_day(min(span[0] for span in index.spans.values()), zone)
         return _switch(settings, chosen, (first or min(oldest, last), last), refresh)
     check_publisher(zone, index.publisher, chosen)
-    return _fetch(settings, chosen, (first or last - DAY * DEFAULT_DAYS, last), {} if refresh else index.covered)
+    first = first or last - DAY * DEFAULT_DAYS
+    lost = lost_months(settings.store, zone, day_start(first, zone), day_start(last + DAY, zone))
+    # A lost month is asked for whole, even if the period holds only a part of it.
+    ends = [first, last, *(day for month in lost for day in days_of(month, zone))]
+    return _fetch(settings, chosen, (min(ends), max(ends)), uncovered({} if refresh else index.covered, lost, zone))
+
+
+def refetch_lost(settings: Settings, start: datetime, end: datetime) -> Update:
+    """Fetch the months of a period whose files are damaged or gone. A source's faults are returned, not raised."""
+    store, zone, update = settings.store, settings.zone, Update()
+    for month in () if zone.simulated else lost_months(store, zone, start, end):
+        source = _default_source(settings, read_index(store, zone))
+        update += _fetch(settings, source, days_of(month, zone), {}).update
+    return update
 
 
 def _default_source(settings: Settings, index: Index) -> Publisher:

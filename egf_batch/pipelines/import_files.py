@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import PARTS
 from egf_batch.grid.tables import Publisher, Readings
-from egf_batch.history.archive import PUBLISHER_NAMES, check_publisher, read_index, write_history
+from egf_batch.history.archive import check_publisher, read_index
 from egf_batch.history.contents import Content, contents
 from egf_batch.history.coverage import combined, coverage_of, settled
-from egf_batch.history.merge import NO_ROWS, merge, merge_all
+from egf_batch.history.imports import import_readings, undo_import
+from egf_batch.history.index import PUBLISHER_NAMES
+from egf_batch.history.merge import NO_ROWS, Changes, merge, merge_all
+from egf_batch.history.objections import check_consistent, check_not_future
 from egf_batch.progress import progress
 from egf_batch.settings import Settings
 from egf_batch.sources.base import defined_by_publisher
@@ -28,28 +33,54 @@ class FileRead:
 
 
 @dataclass(frozen=True)
+class TakenBack:
+    files: tuple[str, ...]
+    imported_at: datetime
+
+
+@dataclass(frozen=True)
 class Imported:
+    """What an import, or taking one back, did to the history. A value is one column's in one quarter hour."""
+
     publisher: Publisher | None
     changed: bool
     files: tuple[FileRead, ...]
+    values_added: int
+    values_changed: int
+    values_removed: int  # by an import, only production types that a newer sum of them contradicts
+    undone: TakenBack | None = None
 
 
-def import_files(settings: Settings, paths: Sequence[Path]) -> Imported:
-    """Where files overlap, the later one counts as the newer revision."""
-    store, zone = settings.store, settings.zone
+def import_files(settings: Settings, paths: Sequence[Path], *, force: bool = False) -> Imported:
+    """Where files overlap, the later one counts as the newer revision. `force` takes what contradicts the history."""
+    store, zone, now = settings.store, settings.zone, settings.now()
     held = read_index(store, zone).publisher
     read = [(path, *read_file(Path(path), zone)) for path in progress(paths, "Reading")]
     publisher = _publisher(settings, held, [(path, parsed) for path, _, parsed in read])
-    tables = [merge(NO_ROWS, parsed.table) for *_, parsed in read]
+    tables = [merge(NO_ROWS, parsed.table.fill_nan(None)) for *_, parsed in read]
+    named = list(zip(map(str, paths), tables, strict=True))
+    check_not_future(named, zone, now)
     covered = settled(combined(*(coverage_of(table, zone) for table in tables)), settings.today())
-    changed = write_history(store, zone, Readings(merge_all(tables), publisher), covered)
+    check = None if force else partial(check_consistent, named, zone)
+    changes = import_readings(store, zone, Readings(merge_all(tables), publisher), covered, paths, now, check)
     files = []
     for (path, name, parsed), table in zip(read, tables, strict=True):
         series = contents(table, zone)
         counted = {"time", *(content.series for content in series), *(part for ps in PARTS.values() for part in ps)}
         others = tuple(column for column in table.columns if column not in counted)
         files.append(FileRead(str(path), name, series, others, parsed.notes))
-    return Imported(publisher or held, changed, tuple(files))
+    return Imported(
+        publisher or held, changes != Changes(), tuple(files), changes.added, changes.changed, changes.removed
+    )
+
+
+def undo(settings: Settings) -> Imported:
+    """Take back the last import that changed a value. What was fetched since stays."""
+    last, changes, index = undo_import(settings.store, settings.zone, settings.now())
+    taken_back = TakenBack(last.files, last.at)
+    return Imported(
+        index.publisher, changes != Changes(), (), changes.added, changes.changed, changes.removed, taken_back
+    )
 
 
 def _publisher(settings: Settings, held: Publisher | None, files: list[tuple[Path, Parsed]]) -> Publisher | None:

@@ -8,7 +8,9 @@ import polars as pl
 
 from egf_batch.grid.tables import Readings
 from egf_batch.history.archive import write_history
-from egf_batch.history.merge import merge_all
+from egf_batch.history.imports import import_readings
+from egf_batch.history.merge import Changes, merge_all
+from egf_batch.history.objections import check_not_future
 from egf_batch.pipelines.fetch import Update, fetch_feeds
 from egf_batch.settings import Settings
 from egf_batch.sources.base import SourceError
@@ -31,8 +33,9 @@ def fetch_weather(settings: Settings, first: date, last: date, issued_at: dateti
     return Update(tuple(problems)) + fetch_feeds(settings, [client.archive_feed()], (max(first, ARCHIVE_BEGINS), last))
 
 
-def import_perfect_weather(settings: Settings, paths: Sequence[Path]) -> pl.DataFrame:
+def import_perfect_weather(settings: Settings, paths: Sequence[Path]) -> tuple[pl.DataFrame, Changes]:
     """Store the weather as it turned out, and return it. No forecast that is published ever sees it."""
-    table = merge_all([read_perfect_weather(path) for path in paths])
-    write_history(settings.store, settings.zone, Readings(table, None))
-    return table
+    tables = [(str(path), read_perfect_weather(path)) for path in paths]
+    check_not_future(tables, settings.zone, settings.now())
+    table = merge_all([table for _, table in tables])
+    return table, import_readings(settings.store, settings.zone, Readings(table, None), {}, paths, settings.now())

@@ -24,6 +24,10 @@ def read(store, *period):
     return read_history(store, DE_LU, *period)[0]
 
 
+def month_files(store):
+    return sum(key.endswith(".parquet") for key in store.list(""))
+
+
 class Watched:
     """A store that calls `before(method, key)` ahead of each request."""
 
@@ -50,7 +54,7 @@ def test_a_revision_wins_a_hole_does_not_and_no_dead_file_stays(store):
     write(store, rows("2024-01-01", load=[1, 2, 3]))
     write(store, rows("2024-01-01", load=[None, 5, float("nan")]))
     assert read(store)["load"].to_list() == [1, 5, 3]
-    assert len(store.list("")) == 2
+    assert month_files(store) == 1
 
 
 def test_gaps_are_rows_without_values(store):
@@ -83,7 +87,7 @@ def test_racing_writers_lose_nothing(store):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda n: write(store, THREE_MONTHS[n::6]), range(6)))
     assert read(store).equals(THREE_MONTHS)
-    assert len(store.list("")) == 4
+    assert month_files(store) == 3
 
 
 def test_a_reader_starts_over_when_a_month_is_replaced_under_it(store):
@@ -98,7 +102,7 @@ def test_a_put_that_went_through_but_reports_a_lost_race_keeps_its_files(store, 
     monkeypatch.setattr(store, "put_if", lambda *arguments: put_if(*arguments) and False)
     assert write(store, rows("2024-01-01", load=[2]))
     assert read(store)["load"].to_list() == [2]
-    assert len(store.list("")) == 2
+    assert month_files(store) == 1
 
 
 @pytest.mark.parametrize("failing", ["2024-01", "2024-03", "index"])
@@ -125,12 +129,10 @@ def test_publishers_are_not_spliced_but_prices_fit_either(store):
         write(store, rows("2024-01-01", load=[2]), "simulated")
 
 
-@pytest.mark.parametrize(
-    ("file", "data"), [(0, None), (0, b"PAR1"), (1, b"{"), (1, b'{"format_version": 1, "spans": 3}')]
-)
-def test_damage_is_named(store, file, data):
+@pytest.mark.parametrize("data", [None, b"PAR1"])
+def test_a_damaged_month_is_named_with_its_remedy(store, data):
     write(store, rows("2024-01-01", load=[1]))
-    key = store.list("")[file]
+    key = store.list("")[0]
     store.put(key, data) if data else store.delete(key)
-    with pytest.raises(InputError, match=f"{key} is damaged"):
+    with pytest.raises(InputError, match=f"{key} is damaged.*fetch --zone DE-LU --from 2024-01-01 --to 2024-02-01"):
         read(store)
