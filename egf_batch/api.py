@@ -1,8 +1,8 @@
 """The commands as functions. `import egf_batch` offers all of them.
 
 `store` is a folder or `s3://bucket/prefix` and `zone` a name such as `DE-LU`; both default as on the command line.
-Dates are local days of the zone, and periods include both ends. An expected failure is an `InputError`, or a
-`TemporaryError` if a retry may help.
+Dates are local days of the zone, and periods include both ends. A time of issue is German time in every zone.
+An expected failure is an `InputError`, or a `TemporaryError` if a retry may help.
 """
 
 import datetime as dt
@@ -10,6 +10,7 @@ import logging
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +18,7 @@ import polars as pl
 
 from egf_batch.evaluation.conditions import Conditions
 from egf_batch.grid.days import YEARS, check_period
+from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import find_zone
 from egf_batch.models.catalogue import DEFAULT_MODELS
@@ -31,7 +33,8 @@ from egf_batch.pipelines import report as reporting
 from egf_batch.pipelines import train as training
 from egf_batch.pipelines import window as advising
 from egf_batch.pipelines.backtest import Backtest
-from egf_batch.pipelines.issuing import EVENING, Request
+from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.output import write_page
 from egf_batch.pipelines.service import find_version
 from egf_batch.publishing.resolution import at_resolution, check_resolution
 from egf_batch.publishing.runs import Run
@@ -65,7 +68,7 @@ def forecast(
     run = forecast_run(
         date, days=days, issue_time=issue_time, models=models, offline=offline, publish=publish, store=store, zone=zone
     )
-    return _table_of(run, resolution)
+    return _table_of(replace(run, forecast=forecasting.first_days(run, days)), resolution)
 
 
 def forecast_run(
@@ -79,11 +82,16 @@ def forecast_run(
     store: Address | None = None,
     zone: str | None = None,
 ) -> Run:
-    """As `forecast`, but with the run's `manifest` and `inputs` beside its `forecast`."""
+    """As `forecast`, but with the run's `manifest`, `inputs` and `placement` beside its `forecast`.
+
+    A run that replaces a longer one has as many days as that one.
+    """
     request = _request(days, issue_time, models)
     settings, day = load_settings(store, zone), _day_or_none(date)
     outcome = forecasting.forecast(settings, day, request, offline=offline, publishing=publish)
-    _check_token(outcome.token_rejected, "The run was published" if publish else "The run was made")
+    if (placement := outcome.run.placement) and placement.note:
+        log.warning("The run is stored in %s. %s", outcome.run.manifest["prefix"], placement.note)
+    _check_token(outcome.token_rejected, "The run was published" if outcome.published else "The run was made")
     return outcome.run
 
 
@@ -115,11 +123,17 @@ def window(
     store: Address | None = None,
     zone: str | None = None,
 ) -> advising.Advice:
-    """The hours with the least CO2 per kWh in the published forecasts, on `date` or in all the time ahead."""
+    """The hours with the least CO2 per kWh in the published forecasts, on `date` or in all the time ahead.
+
+    `caveats` says what to know about the runs behind them.
+    """
     if between is not None and (isinstance(between, str) or len(between) != 2):
         raise InputError(f"between is {between!r}. Give two local times, such as ('08:00', '20:00').")
     limits = None if between is None else (_clock(between[0]), _clock(between[1]))
-    return advising.window(load_settings(store, zone), hours, _day_or_none(date), limits)
+    advice = advising.window(load_settings(store, zone), hours, _day_or_none(date), limits)
+    for caveat in advice.caveats:
+        log.warning("%s", caveat)
+    return advice
 
 
 def train(
@@ -176,7 +190,7 @@ def backtest(
     conditions = conditions or Conditions()
     result = backtesting.backtest(settings, _day(first), _day(last), request, model_version, conditions)
     if page:
-        reporting.write_page(reporting.backtest_report(settings, result, request, conditions), page)
+        write_page(reporting.backtest_report(settings, result, request, conditions), page)
     return result
 
 
@@ -194,11 +208,20 @@ def load_history(
     return at_resolution(table, resolution)
 
 
-def import_files(*paths: Address, store: Address | None = None, zone: str | None = None) -> importing.Imported:
-    """Read downloaded files or wide tables into the history: all of them, or none."""
+def import_files(
+    *paths: Address, force: bool = False, undo: bool = False, store: Address | None = None, zone: str | None = None
+) -> importing.Imported:
+    """Read downloaded files or wide tables into the history: all of them, or none.
+
+    What contradicts the history is refused unless `force` is set. `undo` takes back the last import instead.
+    """
+    if undo:
+        if paths or force:
+            raise InputError("undo takes back the last import, whatever its files. Call import_files(undo=True).")
+        return importing.undo(load_settings(store, zone))
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("Give one or more paths, each as an argument of its own: import_files(*paths).")
-    return importing.import_files(load_settings(store, zone), [Path(path).expanduser() for path in paths])
+    return importing.import_files(load_settings(store, zone), [Path(path).expanduser() for path in paths], force=force)
 
 
 def fetch(
@@ -228,7 +251,7 @@ def profile(
     settings, page = load_settings(store, zone), _page(report) if report else None
     result = profiling.profile(settings, _day_or_none(first), _day_or_none(last))
     if page:
-        reporting.write_page(reporting.profile_report(settings, result), page)
+        write_page(reporting.profile_report(settings, result), page)
     return result
 
 
@@ -236,13 +259,13 @@ def write_report(run: Run, path: Address) -> Path:
     """Write a run, published or not, as one page that works offline."""
     if not isinstance(run, Run):
         raise InputError("A report needs a whole run. Take it from forecast_run() or read_run().")
-    reporting.write_page(run_page(run), page := _page(path))
+    write_page(run_page(run), page := _page(path))
     return page
 
 
 def write_model_report(version: str, path: Address, *, store: Address | None = None, zone: str | None = None) -> Path:
     """Write the loss curves of a model version, or of `latest`, as one page."""
-    reporting.write_page(reporting.version_report(load_settings(store, zone), version), page := _page(path))
+    write_page(reporting.version_report(load_settings(store, zone), version), page := _page(path))
     return page
 
 
@@ -296,7 +319,7 @@ def _clock(clock: Clock) -> dt.time:
         parsed = dt.time.fromisoformat(clock.zfill(5) if ":" in clock else clock) if isinstance(clock, str) else clock
         if isinstance(parsed, dt.time) and not (parsed.tzinfo or parsed.second or parsed.microsecond):
             return parsed
-    raise InputError(f"{clock!r} is not a time of day. Give 'HH:MM' on the zone's clock, such as '18:30'.")
+    raise InputError(f"{clock!r} is not a time of day. Give 'HH:MM' with no time zone, such as '18:30'.")
 
 
 def _page(path: Address) -> Path:

@@ -56,8 +56,8 @@ def backtest_command(
     from egf_batch.evaluation.conditions import Conditions
     from egf_batch.evaluation.metrics import mix_errors
     from egf_batch.pipelines.backtest import backtest
-    from egf_batch.pipelines.output import write_table
-    from egf_batch.pipelines.report import backtest_report, write_page
+    from egf_batch.pipelines.output import write_page, write_table
+    from egf_batch.pipelines.report import backtest_report
     from egf_batch.publishing.resolution import at_resolution
 
     conditions = Conditions(**{name: value for name, value in departures.items() if value is not None})

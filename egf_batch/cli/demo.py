@@ -2,7 +2,7 @@
 
 import click
 
-from egf_batch.cli.forecast import print_summary
+from egf_batch.cli.summary import print_summary
 
 
 @click.command("demo", epilog="Example: egf-batch demo --store egf-demo")

@@ -141,7 +141,7 @@ def with_request(command: Callable[..., None]) -> Callable[..., None]:
         "--issue-time",
         type=CLOCK,
         envvar="EGF_ISSUE_TIME",
-        help="Local time of issue on the day before. [EGF_ISSUE_TIME; 18:30]",
+        help="Time of issue on the day before, German time in every zone. [EGF_ISSUE_TIME; 18:30]",
     )
     @click.option("--models", type=NAMES, help="Whose rows come out. [persistence,pslp,tso,sarima,lstm,trees,ensemble]")
     @click.option("--pslp-profiles", type=int, help="How many days of a type PSLP averages. [3]")

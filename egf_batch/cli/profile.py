@@ -23,8 +23,9 @@ def profile_command(
     settings: "Settings", first: date | None, last: date | None, report: Path | None, as_json: bool
 ) -> None:
     """Say how hard the history is: unexplained load, events per day, gaps and coverage."""
+    from egf_batch.pipelines.output import write_page
     from egf_batch.pipelines.profile import profile
-    from egf_batch.pipelines.report import profile_report, write_page
+    from egf_batch.pipelines.report import profile_report
 
     result, zone = profile(settings, first, last), settings.zone
     if report:

@@ -85,7 +85,7 @@ def _setting(result: "Backtest", zone: "Zone", request: "Request", conditions: "
     spacing = f", one in {conditions.every}" if conditions.every > 1 else ""
     lines = [
         f"Backtest of {zone.name}{' (simulated)' * zone.simulated}: {len(days)} day{'s' * (len(days) > 1)} from "
-        f"{days[0]} to {days[-1]}{spacing}, issued at {request.issue_time:%H:%M} on the day before."
+        f"{days[0]} to {days[-1]}{spacing}, issued at {request.issue_time:%H:%M} German time on the day before."
     ]
     if conditions.without:
         lines.append(f"Hidden drivers: {', '.join(conditions.without)}.")

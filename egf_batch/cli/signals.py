@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 
 @click.command("window", epilog="Example: egf-batch window --hours 3 --between 08:00 20:00")
 @click.option("--hours", type=float, default=3.0, help="How long the load runs. [3]")
-@click.option("--date", "day", type=DAY, help="Search this local day. [all the time ahead that is forecast]")
+@click.option(
+    "--date",
+    "day",
+    type=DAY,
+    help="Search this local day; of today, what is left. [all the time ahead that is forecast]",
+)
 @click.option("--between", type=CLOCK, nargs=2, help="Only between these local times; may run past midnight.")
 @json_option
 @with_settings
@@ -33,15 +38,8 @@ def window_command(
             "saving_g_per_kwh": round(found.saving_g_per_kwh, 2),
             "saving_percent": round(found.saving_percent, 2),
         }
-        print_json(
-            {
-                "zone": zone.name,
-                **asdict(found),
-                **savings,
-                "issued_at": advice.issued_at,
-                "in_sample": advice.in_sample,
-            }
-        )
+        marks = {name: value for name, value in vars(advice).items() if name != "window"}
+        print_json({"zone": zone.name, **asdict(found), **savings, **marks})
         return
     start, end, issued, first, last = (
         t.astimezone(zone.tz) for t in (found.start, found.end, advice.issued_at, *advice.searched)
@@ -52,7 +50,9 @@ def window_command(
         f"That saves {found.saving_g_per_kwh:.0f} g/kWh ({found.saving_percent:.0f} %) against an average time from "
         f"{first:%a %d %b %H:%M} to {last:%a %d %b %H:%M}."
     )
-    click.echo(f"Forecast issued {issued:%Y-%m-%d %H:%M %Z}{', in-sample' if advice.in_sample else ''}.")
+    click.echo(f"Forecast issued {issued:%Y-%m-%d %H:%M %Z}.")
+    for caveat in advice.caveats:
+        click.echo(caveat)
 
 
 @click.command("trace", epilog="Example: egf-batch trace --from 2026-01-01")

@@ -8,6 +8,7 @@ import click
 
 from egf_batch.cli.options import CLOCKS, json_option
 from egf_batch.cli.printing import print_table
+from egf_batch.cli.summary import marks
 from egf_batch.cli.workers import Done
 from egf_batch.cli.zones import Zones, with_zones
 from egf_batch.grid.errors import InputError, TemporaryError
@@ -20,12 +21,12 @@ _SHOWN_DAYS = 7
 
 
 @click.command("status", epilog="Example: egf-batch status --check --editions 11:00,18:30")
-@click.option("--check", is_flag=True, help="Exit 75 for a missed run or stale data, 2 for drift or a damaged model.")
+@click.option("--check", is_flag=True, help="Exit 75 for a missed run or stale data, 2 for drift or a damaged file.")
 @click.option(
     "--editions",
     type=CLOCKS,
     envvar="EGF_EDITIONS",
-    help="The times of issue that should run daily. [EGF_EDITIONS; 11:00 and 18:30, once each has run]",
+    help="The German times of issue that should run daily. [EGF_EDITIONS; 11:00 and 18:30, once each has run]",
 )
 @json_option
 @with_zones
@@ -51,7 +52,7 @@ def status_command(zones: Zones, check: bool, editions: tuple[time, ...] | None,
 
 
 def _print_status(settings: "Settings", state: "Document") -> None:
-    from egf_batch.history.archive import PUBLISHER_NAMES
+    from egf_batch.history.index import PUBLISHER_NAMES
 
     def local(stamp: str) -> str:
         return f"{datetime.fromisoformat(stamp).astimezone(settings.zone.tz):%Y-%m-%d %H:%M}"
@@ -78,8 +79,7 @@ def _print_status(settings: "Settings", state: "Document") -> None:
     if not state["models"]:
         click.echo("In service: only the baselines. Run `egf-batch train`.")
     if run := state["last_run"]:
-        marks = run["status"] + (", in-sample" if run["in_sample"] else "")
-        click.echo(f"Last run: for {run['date']}, issued {local(run['issued_at'])}: {marks}")
+        click.echo(f"Last run: for {run['date']}, issued {local(run['issued_at'])}: {marks(run)}")
         for line in (*run["degraded"], *run["fetch_problems"], settings.store.address(run["prefix"])):
             click.echo(f"  {line}")
     else:

@@ -10,7 +10,7 @@ from egf_batch.grid.zones import Zone
 from egf_batch.models import baselines
 from egf_batch.models.base import Files, Model, Predictor
 from egf_batch.models.catalogue import FAMILIES, needed_for
-from egf_batch.models.versions import RETRAIN, Registry, Version, read_files, starter_version
+from egf_batch.models.versions import LOST, RETRAIN, Registry, Version, is_starter, read_files, starter_version
 from egf_batch.store import Store
 from egf_batch.store.base import side_by_side
 from egf_batch.store.documents import DamagedError
@@ -20,31 +20,66 @@ def succession(registry: Registry, zone: Zone) -> list[Version]:
     """The versions in service, the last to enter first, and then the starter."""
     by_id = {version.id: version for version in registry.versions}
     starter = starter_version(zone)
-    # An id that the store does not hold is a starter's, perhaps of an earlier release.
-    line = dict.fromkeys([*(by_id.get(id_, starter) for id_ in reversed(registry.service)), starter])
+    # The starter of an earlier release stands for this one's.
+    ids = reversed(registry.service)
+    line = dict.fromkeys([*(starter if is_starter(id_) else by_id.get(id_) for id_ in ids), starter])
     return [version for version in line if version and not version.perfect_weather]
+
+
+def unknown_in_service(registry: Registry) -> list[str]:
+    """The ids in service that name no version."""
+    known = {version.id for version in registry.versions}
+    return [id_ for id_ in registry.service if id_ not in known and not is_starter(id_)]
+
+
+def service_faults(registry: Registry, versions: Iterable[Version | None]) -> list[str]:
+    """Why these versions, chosen for some models, may not be the ones that are meant to serve."""
+    places = {id_: place for place, id_ in enumerate(registry.service)}
+    oldest = min((places.get(version.id, -1) if version else -1 for version in versions), default=len(places))
+    return [
+        (
+            "the index of model versions was lost, so it is not known which was in service"
+            if id_ == LOST
+            else f"model version {id_} is in service, but the store does not list it"
+        )
+        + "; choose one with `egf-batch models list` and `models promote`, or run `egf-batch train`"
+        for id_ in unknown_in_service(registry)
+        if places[id_] > oldest
+    ]
+
+
+def rolled_back(registry: Registry, version_id: str) -> bool:
+    changes = registry.decisions.get(version_id, {}).get("changes", [])
+    return version_id not in registry.service and any(change["action"] == "rolled back" for change in changes)
 
 
 def in_service(
     registry: Registry, zone: Zone, model: str, *, experiments: bool = True, issue_day: date = date.max
 ) -> Version | None:
-    """The version that the daily job uses, among those that can issue on `issue_day`.
+    """The version that a forecast uses: the last to enter service among those that can issue on `issue_day`.
 
-    With `experiments`, a model that is not in service is served from its newest experiment.
+    With `experiments`, a model that no version in service has is served from its newest experiment.
     """
-    stand_ins = [v for v in reversed(registry.versions) if experiments and v.experiment and not v.perfect_weather]
-    return next(
-        (v for v in (*succession(registry, zone), *stand_ins) if model in v.models and v.until <= issue_day), None
-    )
+    line = [version for version in succession(registry, zone) if model in version.models]
+    if experiments and not line:
+        line = [v for v in reversed(_not_rejected(registry)) if v.experiment and not v.perfect_weather]
+    return next((version for version in line if model in version.models and version.until <= issue_day), None)
 
 
-def newest_able(
-    registry: Registry, zone: Zone, model: str, issue_day: date, perfect_weather: bool = False
-) -> Version | None:
-    """Among the versions that could have issued on that day, the one with the newest data; the starter comes last."""
-    own = sorted(registry.versions, key=lambda version: (version.until, version.created_at), reverse=True)
-    able = (v for v in (*own, starter_version(zone)) if v and model in v.models and v.until <= issue_day)
-    return next((version for version in able if perfect_weather or not version.perfect_weather), None)
+def newest_able(registry: Registry, zone: Zone, model: str, issue_day: date) -> Version | None:
+    """For a backtest: the version with the newest data that could have issued on that day; the starter comes last."""
+    own = sorted(_not_rejected(registry), key=lambda version: (version.until, version.created_at), reverse=True)
+    return next((v for v in (*own, starter_version(zone)) if v and model in v.models and v.until <= issue_day), None)
+
+
+def _not_rejected(registry: Registry) -> list[Version]:
+    """Without those that were rolled back, or held back after their trial. Experiments have had none."""
+
+    def held_back(version: Version) -> bool:
+        tried = not (version.experiment or version.perfect_weather or version.id in registry.service)
+        return tried and not registry.decisions.get(version.id, {}).get("accepted", True)
+
+    return [version for version in registry.versions if not (held_back(version) or rolled_back(registry, version.id))]
 
 
 def open_predictor(model: str, files: Files) -> Predictor:

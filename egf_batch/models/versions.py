@@ -4,9 +4,12 @@ A version's files are never changed. It exists once the zone's index lists it, w
 """
 
 import hashlib
+import logging
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from egf_batch.grid.zones import Zone
@@ -16,6 +19,9 @@ from egf_batch.store.base import side_by_side, update
 from egf_batch.store.documents import DamagedError, Document, from_json, read_json, to_json
 from egf_batch.store.folder import FolderStore
 
+log = logging.getLogger(__name__)
+
+LOST = "lost"  # stands in `service` for whatever was in service when the index was lost
 STARTER_FOLDER = Path(__file__).parent.parent / "starter"
 RETRAIN = "Run `egf-batch models rollback`, or `egf-batch train` for a new version."
 
@@ -32,7 +38,7 @@ class Version:
 
     @property
     def starter(self) -> bool:
-        return self.id.startswith("starter")
+        return is_starter(self.id)
 
 
 @dataclass(frozen=True)
@@ -42,19 +48,22 @@ class Registry:
     decisions: dict[str, Document] = field(default_factory=dict)  # by id: why it entered service or did not
 
 
+def is_starter(version_id: str) -> bool:
+    """Of this release or of another."""
+    return version_id.startswith("starter")
+
+
 def read_registry(store: Store, zone: Zone) -> Registry:
+    """An index that is lost or damaged is rebuilt, and the next change stores it."""
     key = _key(zone, "index.json")
     blob = store.get(key)
-    return _parse_registry(blob.data if blob else None, store.address(key))
+    registry = _registry(store, zone, blob.data if blob else None)
+    # A first training writes its index before its files, so this tells one that has just begun from a loss.
+    return read_registry(store, zone) if blob is None and registry.versions and store.get(key) else registry
 
 
 def change_registry(store: Store, zone: Zone, change: Callable[[Registry], Registry]) -> None:
-    key = _key(zone, "index.json")
-
-    def rewrite(old: bytes | None) -> bytes:
-        return to_json(asdict(change(_parse_registry(old, store.address(key)))))
-
-    update(store, key, rewrite)
+    update(store, _key(zone, "index.json"), lambda old: to_json(asdict(change(_registry(store, zone, old)))))
 
 
 def starter_version(zone: Zone) -> Version | None:
@@ -69,6 +78,8 @@ def versions_by_id(registry: Registry, zone: Zone) -> dict[str, Version]:
 
 def write_files(store: Store, zone: Zone, version: Version, files: Mapping[str, Files], notes: Document) -> None:
     """Store a version's files by model, and `version.json` with their checksums and any notes on its training."""
+    # The index comes first, so that versions without one always mean a loss.
+    update(store, _key(zone, "index.json"), lambda old: None if old else to_json(asdict(_registry(store, zone, old))))
     by_name = {name: data for model_files in files.values() for name, data in model_files.items()}
     side_by_side(lambda name: store.put(_key(zone, f"{version.id}/{name}"), by_name[name]), by_name)
     checksums = {model: {name: _sha256(data) for name, data in held.items()} for model, held in files.items()}
@@ -99,13 +110,32 @@ def read_files(store: Store, zone: Zone, version: Version, model: str) -> Files:
     return dict(zip(checksums, side_by_side(read, checksums), strict=True))
 
 
-def _parse_registry(data: bytes | None, address: str) -> Registry:
-    if data is None:
+def _registry(store: Store, zone: Zone, data: bytes | None) -> Registry:
+    address = store.address(_key(zone, "index.json"))
+    with suppress(DamagedError):
+        if data is not None:
+            return _parse_registry(data, address)
+    keys = [key for key in store.list(_key(zone, "")) if key.endswith("/version.json")]
+    if data is None and not keys:
         return Registry()
+    found = sorted(filter(None, side_by_side(partial(_stored_version, store), keys)), key=lambda each: each.created_at)
+    log.warning("%s is %s, so it is rebuilt from the versions there.", address, "gone" if data is None else "damaged")
+    # Only the index knew what was promoted, held back or rolled back, so a person has to choose again.
+    unknown = {"accepted": False, "reason": "the index was lost, and with it whether this version was in service"}
+    return Registry(tuple(found), (LOST,), {version.id: unknown for version in found})
+
+
+def _stored_version(store: Store, key: str) -> Version | None:
+    with suppress(DamagedError, KeyError, TypeError, ValueError):
+        return _parse_version(read_json(store, key) or {})
+    return None
+
+
+def _parse_registry(data: bytes, address: str) -> Registry:
     document = from_json(data, address)
     try:
         versions = tuple(map(_parse_version, document["versions"]))
-        return Registry(versions, tuple(document["service"]), dict(document["decisions"]))
+        return Registry(versions, tuple(map(str, document["service"])), dict(document["decisions"]))
     except (KeyError, TypeError, ValueError) as error:
         raise DamagedError(address, "it is not the index of model versions") from error
 

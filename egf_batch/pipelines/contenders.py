@@ -92,11 +92,16 @@ def _choose_versions(settings: Settings, request: Request, first: date, version_
     versions = {}
     for name in trained_among(request.models):
         named = known[version_id] if version_id and name in known[version_id].models else None
-        version = named or newest_able(registry, zone, name, issue_day, perfect_weather=True)
+        version = named or newest_able(registry, zone, name, issue_day)
         member = name in trained_among(["ensemble"])
         mend = f"Run `egf-batch train --until {issue_day}{'' if member else f' --models {name}'}`"
         if version and version.until <= issue_day:
             versions[name] = version
+        elif not version and (able := [v.id for v in known.values() if name in v.models and v.until <= issue_day]):
+            raise InputError(
+                f"The versions of {name} that could be scored from {first} on were rolled back or held back. "
+                f"{mend} first, or name one: --model-version {able[-1]}."
+            )
         elif any(name in other.models for other in known.values()):
             raise InputError(
                 f"{f'Version {version.id}' if version else 'Every version'} of {name} has seen days from {issue_day} "

@@ -3,12 +3,13 @@
 import logging
 from dataclasses import replace
 
-from egf_batch.grid.days import DAY, at_local
+from egf_batch.grid.days import DAY
+from egf_batch.grid.editions import EVENING, issue_moment
 from egf_batch.grid.tables import Readings
 from egf_batch.history.archive import write_history
 from egf_batch.history.view import only_public
 from egf_batch.pipelines.forecast import Outcome, forecast
-from egf_batch.pipelines.issuing import EVENING, Request
+from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.train import train
 from egf_batch.settings import Settings
 from egf_batch.sources.simulated import simulate
@@ -21,7 +22,7 @@ _DAYS = 200
 def demo(settings: Settings) -> Outcome:
     """`settings` names a simulated zone, in which it is always this evening, when all the drivers are out."""
     zone, today = settings.zone, settings.today()
-    evening = max(at_local(today, EVENING, zone), settings.now())
+    evening = max(issue_moment(today, EVENING, zone), settings.now())
     settings = replace(settings, now=lambda: evening)
     log.info("Simulating %d days of a grid", _DAYS)
     grid = simulate(zone, today - DAY * _DAYS, today + DAY)

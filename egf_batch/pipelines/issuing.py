@@ -1,12 +1,13 @@
 """What `forecast` and `backtest` share: the request, the history it needs, and the making of one day's forecast."""
 
 from dataclasses import dataclass
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import polars as pl
 
 from egf_batch.grid.days import DAY
+from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.grid.weather import PERFECT, vintage_of
 from egf_batch.grid.zones import Zone
@@ -19,7 +20,6 @@ from egf_batch.signals.derived import MixSignals
 from egf_batch.signals.emissions import emission_factors
 from egf_batch.signals.merit_order import COSTS_EUR_PER_MWH, merit_order
 
-EVENING = time(18, 30)
 MIN_HISTORY_DAYS = 14
 _MAX_SILENT_DAYS = 7
 _MAX_PSLP_PROFILES = PAST_DAYS // 7
@@ -29,9 +29,14 @@ FILL_HISTORY = "Run `egf-batch fetch` or `egf-batch import FILE`"
 @dataclass(frozen=True)
 class Request:
     days: int = 1
-    issue_time: time = EVENING  # local, on the day before the first
+    issue_time: time = EVENING  # on the market's clock, on the day before the first
     models: tuple[str, ...] = DEFAULT_MODELS
     pslp_profiles: int = 3
+
+    @property
+    def issue(self) -> str:
+        """The edition's name."""
+        return f"{self.issue_time:%H%M}"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "models", check_names(self.models))
@@ -41,14 +46,16 @@ class Request:
             raise InputError(f"--pslp-profiles is {self.pslp_profiles}. Choose 1 to {_MAX_PSLP_PROFILES}.")
 
 
+def period_read(zone: Zone, first_issue: date, last_issue: date) -> tuple[datetime, datetime]:
+    return period_needed(zone, first_issue - DAY * REPLAYED_DAYS, last_issue)
+
+
 def read_for(
     settings: Settings, first_issue: date, last_issue: date, perfect_weather: bool = False
 ) -> tuple[pl.DataFrame, Index]:
     """The weeks of history that forecasts on these days of issue rest on, with weather only if it is asked for."""
     zone = settings.zone
-    table, index = read_history(
-        settings.store, zone, *period_needed(zone, first_issue - DAY * REPLAYED_DAYS, last_issue)
-    )
+    table, index = read_history(settings.store, zone, *period_read(zone, first_issue, last_issue))
     if not index.spans:
         raise InputError(f"{settings.store.address()} has no history of {zone.name}. {FILL_HISTORY} first.")
     allowed = {None: True, PERFECT: perfect_weather}

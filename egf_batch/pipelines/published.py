@@ -2,25 +2,42 @@
 
 from datetime import date, time
 
+from egf_batch.grid.days import DAY
+from egf_batch.grid.editions import issue_moment
 from egf_batch.grid.errors import InputError
-from egf_batch.publishing.runs import Run, best_runs, read_pointer, read_run, read_slot
+from egf_batch.publishing.latest import read_pointer
+from egf_batch.publishing.ranking import edition_of, recency
+from egf_batch.publishing.runs import Run, read_run
+from egf_batch.publishing.slots import best_runs, read_slot
 from egf_batch.settings import Settings
+from egf_batch.store.documents import Document
 
 
 def published_run(settings: Settings, day: date | None = None, issue_time: time | None = None) -> Run:
     """The run that starts on `day` (default: the newest), of one edition (default: the last to be issued)."""
     store, zone = settings.store, settings.zone
-    issue = None if issue_time is None else f"{issue_time:%H%M}"
-    if day is None:
-        pointer = read_pointer(store, zone, issue or "latest")
-    elif issue:
-        pointer = read_slot(store, zone, day, issue)
+    if issue_time is not None:
+        pointer = run_of_edition(settings, issue_time, day)
+    elif day is None:
+        pointer = read_pointer(store, zone)
     else:
         pointer = next((pointer for pointer, _ in reversed(best_runs(store, zone, day))), None)
     if pointer is None:
-        which = (f" that starts on {day}" if day else "") + (f", issued at {issue_time:%H:%M}" if issue else "")
-        options = (f" --date {day}" if day else "") + (f" --issue-time {issue_time:%H:%M}" if issue else "")
+        clock = "" if issue_time is None else f"{issue_time:%H:%M}"
+        which = (f" that starts on {day}" if day else "") + (f", issued at {clock} German time" if clock else "")
+        options = (f" --date {day}" if day else "") + (f" --issue-time {clock}" if clock else "")
         raise InputError(
             f"{store.address()} has no published run of {zone.name}{which}. Run `egf-batch forecast{options}` first."
         )
     return read_run(store, pointer["prefix"])
+
+
+def run_of_edition(settings: Settings, clock: time, day: date | None = None) -> Document | None:
+    """The pointer of an edition's run for a day, or of its newest. The first release stored it under the local time."""
+    store, zone = settings.store, settings.zone
+    local = issue_moment((day or settings.today()) - DAY, clock, zone).astimezone(zone.tz)
+    name, names = f"{clock:%H%M}", {f"{clock:%H%M}", f"{local:%H%M}"}
+    runs = (read_slot(store, zone, day, each) if day else read_pointer(store, zone, each) for each in names)
+    return max(
+        (run for run in runs if run and (run["issue"] == name or edition_of(run) == clock)), key=recency, default=None
+    )

@@ -1,13 +1,10 @@
 """`report`: a run, a backtest, a history or a model version as one page."""
 
-from pathlib import Path
-
 import polars as pl
 
 from egf_batch import __version__
 from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.difficulty import present
-from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import SERIES
 from egf_batch.history.archive import read_index
 from egf_batch.models.versions import read_files, read_notes
@@ -30,7 +27,7 @@ def backtest_report(settings: Settings, result: Backtest, request: Request, cond
     share, refits = result.share, conditions.refit_every
     events = "" if share.event_ratio is None else f" and {amount(100 * share.event_ratio, '%', 1)} of the events"
     setting = {
-        "Issued": f"at {request.issue_time:%H:%M} local time on the day before, for {counted(request.days, 'day')}",
+        "Issued": f"at {request.issue_time:%H:%M} German time on the day before, for {counted(request.days, 'day')}",
         "Days kept": f"one in {conditions.every}" if conditions.every > 1 else None,
         "Calibrated on those days alone": ", ".join(filter(conditions.thins, result.versions)),
         "Hidden drivers": ", ".join(conditions.without),
@@ -65,13 +62,6 @@ def version_report(settings: Settings, version_id: str) -> str:
     seconds = read_notes(store, zone, version).get("training_seconds", {})
     origin = _origin(settings, weather=version.perfect_weather or settings.weather)
     return training_page(origin, version, notes, seconds, listed.serves, listed.decision)
-
-
-def write_page(page: str, path: Path) -> None:
-    try:
-        path.write_bytes(page.encode())
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another file.") from error
 
 
 def _origin(settings: Settings, weather: bool = False) -> Origin:

@@ -2,22 +2,27 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
-from egf_batch.grid.days import DAY, at_local, local_day
+from egf_batch.grid.days import DAY, local_day
+from egf_batch.grid.editions import issue_moment
 from egf_batch.grid.series import DRIVERS
 from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import read_history
 from egf_batch.history.view import Timeline, period_needed
 from egf_batch.pipelines.fetch import bring_up_to_date
 from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.published import run_of_edition
+from egf_batch.publishing.folders import folder_damage
 from egf_batch.publishing.manifest import stamp
-from egf_batch.publishing.runs import REPORT, Run, point_to, read_run, read_slot
+from egf_batch.publishing.ranking import is_backfill
+from egf_batch.publishing.runs import Run, place, read_run
 from egf_batch.settings import Settings
 
 log = logging.getLogger(__name__)
 
-# A scheduler's clock may be a little ahead of ours, or in a time zone east of the zone's.
+# A scheduler's clock may be a little ahead of ours, or in a time zone east of the market's.
 EARLY = timedelta(hours=3)
 POLL = timedelta(minutes=2)
 
@@ -25,19 +30,24 @@ POLL = timedelta(minutes=2)
 def delivery_day(moment: datetime, issue_time: time, zone: Zone) -> date:
     """The first day of the newest edition whose time has come."""
     today = local_day(moment, zone)
-    return today + DAY if at_local(today, issue_time, zone) <= moment else today
+    return today + DAY if issue_moment(today, issue_time, zone) <= moment else today
 
 
 def already_published(settings: Settings, day: date, request: Request, issued_at: datetime) -> Run | None:
     """The run in this slot, unless a new one could better it."""
     store, zone = settings.store, settings.zone
-    held = read_slot(store, zone, day, f"{request.issue_time:%H%M}")
-    if not held or held["status"] != "ok" or held["issued_at"] < stamp(issued_at) or held["days"] < request.days:
+    held = run_of_edition(settings, request.issue_time, day)
+    if held is None:
+        return None
+    final = is_backfill(day, settings.now(), zone) and not held["backfill"]
+    if not final and (held["status"] != "ok" or held["issued_at"] < stamp(issued_at) or held["days"] < request.days):
+        return None
+    if damage := folder_damage(store, held["prefix"]):
+        log.warning("Making the run again. %s", damage)
         return None
     run = read_run(store, held["prefix"])
     # Its job may have been killed between the slot and the pointers.
-    point_to(store, zone, held, with_report=REPORT in run.manifest["sha256"])
-    return run
+    return replace(run, placement=place(store, zone, run.manifest, None))
 
 
 def wait_for_drivers(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from egf_batch.grid.days import DAY, local_day
+from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError, UnknownNameError
 from egf_batch.grid.series import SERIES, series_of
 from egf_batch.history.archive import read_index
@@ -10,9 +11,9 @@ from egf_batch.history.view import MAX_LEAD_DAYS, View
 from egf_batch.models.base import finite_forecast
 from egf_batch.models.catalogue import FAMILIES
 from egf_batch.models.inputs import Inputs
-from egf_batch.models.lineup import in_service, open_version, succession
+from egf_batch.models.lineup import in_service, open_version, service_faults, succession, unknown_in_service
 from egf_batch.models.versions import Registry, Version, change_registry, read_registry, versions_by_id
-from egf_batch.pipelines.issuing import EVENING, FILL_HISTORY, read_for, timeline_for
+from egf_batch.pipelines.issuing import FILL_HISTORY, read_for, timeline_for
 from egf_batch.publishing.manifest import stamp
 from egf_batch.settings import Settings
 from egf_batch.store.documents import Document
@@ -67,6 +68,8 @@ def promote(settings: Settings, version_id: str) -> Version:
 def rollback(settings: Settings) -> tuple[Version, Version]:
     """Take the last version to enter service out again. Returns it, and the one that serves in its place."""
     zone, registry = settings.zone, read_registry(settings.store, settings.zone)
+    if faults := service_faults(registry, succession(registry, zone)[:1] or [None]):
+        raise InputError(f"There is no step to go back from: {faults[0]}.")
     line = succession(registry, zone)
     earlier = succession(replace(registry, service=registry.service[:-1]), zone)
     if not registry.service or not earlier:
@@ -89,7 +92,9 @@ def rollback(settings: Settings) -> tuple[Version, Version]:
 
 
 def put_in_service(registry: Registry, version: Version) -> Registry:
-    return replace(registry, service=(*(id_ for id_ in registry.service if id_ != version.id), version.id))
+    """This also settles what serves in place of any version that is not known."""
+    leaving = {version.id, *unknown_in_service(registry)}
+    return replace(registry, service=(*(id_ for id_ in registry.service if id_ not in leaving), version.id))
 
 
 def check_version(settings: Settings, version: Version, view: View) -> None:

@@ -1,6 +1,7 @@
 """`status`: the state of one zone, and what is wrong with it. Never writes."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime, time, timedelta
 
@@ -8,22 +9,31 @@ import polars as pl
 
 from egf_batch.evaluation.track_record import DAYS, track_record
 from egf_batch.grid.days import DAY, STEP, day_start, local_day
+from egf_batch.grid.editions import EVENING, MORNING
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import DRIVERS, SERIES, series_of
 from egf_batch.history import quality
-from egf_batch.history.archive import Index, read_history, read_index
+from egf_batch.history.archive import lost_months, read_history, read_index
 from egf_batch.history.contents import contents
-from egf_batch.models.versions import read_files
-from egf_batch.pipelines.issuing import EVENING, FILL_HISTORY, signals_for
+from egf_batch.history.index import Index
+from egf_batch.history.merge import NO_ROWS
+from egf_batch.history.months import refill
+from egf_batch.models.lineup import service_faults
+from egf_batch.models.versions import read_files, read_registry
+from egf_batch.pipelines.issuing import FILL_HISTORY, signals_for
+from egf_batch.pipelines.published import run_of_edition
 from egf_batch.pipelines.schedule import delivery_day
 from egf_batch.pipelines.service import list_versions
+from egf_batch.publishing.folders import folder_damage, read_manifest
+from egf_batch.publishing.latest import ALL, pointer_damage, read_editions, read_pointer
 from egf_batch.publishing.ledger import read_ledger
 from egf_batch.publishing.manifest import listed_findings, stamp
-from egf_batch.publishing.runs import pointer_of, read_editions, read_pointer, read_slot
+from egf_batch.publishing.ranking import edition_of, pointer_of
+from egf_batch.publishing.slots import slot_damage
 from egf_batch.settings import Settings
-from egf_batch.store.documents import Document, read_json
+from egf_batch.store.documents import DamagedError, Document
 
-EDITIONS = (time(11), EVENING)
+EDITIONS = (MORNING, EVENING)
 GRACE = timedelta(hours=1)  # for a run's wait for drivers, and its retries
 STALE = timedelta(hours=30)  # a day between two runs, and the source's own delay
 WINDOW_DAYS = DAYS + quality.LOOKBACK_DAYS
@@ -31,7 +41,7 @@ WINDOW_DAYS = DAYS + quality.LOOKBACK_DAYS
 
 @dataclass(frozen=True)
 class Problem:
-    kind: str  # missed_run, stale_data, damaged_model or drift
+    kind: str  # missed_run, stale_data, damaged_history, damaged_model, damaged_run or drift
     message: str
 
 
@@ -39,13 +49,17 @@ def status(settings: Settings, editions: Iterable[time] | None = None) -> Docume
     """Plain JSON values. `editions` should run daily; by default, those of the usual two that have ever run."""
     store, zone, now = settings.store, settings.zone, settings.now()
     index = read_index(store, zone)
-    history = _last_weeks(settings, index)
+    history_damage = _history_damage(settings, index)
+    history, readable = NO_ROWS, False
+    with suppress(DamagedError):  # which is among the problems
+        history, readable = _last_weeks(settings, index), True
     data = _freshness(settings, history, index)
     models, damage = _models(settings)
     published = read_editions(store, zone)
+    pointers = {issue: pointer for issue in (ALL, *published) if (pointer := read_pointer(store, zone, issue))}
     if editions is None:
-        usual = [clock for clock in EDITIONS if f"{clock:%H%M}" in published]
-        editions = usual or [time(int(issue[:2]), int(issue[2:])) for issue in published] or [EVENING]
+        ran = sorted({edition_of(pointer) for pointer in pointers.values()})
+        editions = [clock for clock in ran if clock in EDITIONS] or ran or [EVENING]
     records = {
         issue: track_record(read_ledger(store, zone, issue), history, signals_for(settings, index), settings.today())
         for issue in published
@@ -53,8 +67,10 @@ def status(settings: Settings, editions: Iterable[time] | None = None) -> Docume
     editions = list(editions)
     problems = [
         *(problem for clock in editions for problem in _missed(settings, clock)),
-        *_stale(data),
+        *(_stale(data) if readable else ()),
+        *history_damage,
         *damage,
+        *_run_damage(settings, published, pointers),
         *(
             Problem("drift", f"In the {clock:%H:%M} edition, {finding}. Check the data, then run `egf-batch train`.")
             for clock in editions
@@ -70,7 +86,7 @@ def status(settings: Settings, editions: Iterable[time] | None = None) -> Docume
         "data": data,
         "data_findings": listed_findings(history),
         "models": models,
-        "last_run": _last_run(settings),
+        "last_run": _last_run(settings, pointers.get(ALL)),
         "track_record": records,
         "problems": [asdict(problem) for problem in problems],
     }
@@ -113,17 +129,21 @@ def _stale(data: dict[str, Document]) -> list[Problem]:
 
 def _missed(settings: Settings, clock: time) -> list[Problem]:
     day = delivery_day(settings.now() - GRACE, clock, settings.zone)
-    newest = read_pointer(settings.store, settings.zone, f"{clock:%H%M}")
+    newest = run_of_edition(settings, clock)
     # A later day's forecast has taken its place, as on a store's first afternoon.
-    if (newest and newest["date"] > str(day)) or read_slot(settings.store, settings.zone, day, f"{clock:%H%M}"):
+    if (newest and newest["date"] > str(day)) or run_of_edition(settings, clock, day):
         return []
     remedy = f"Read its job's log, and run `egf-batch forecast --date {day} --issue-time {clock:%H:%M}`."
     return [Problem("missed_run", f"The {clock:%H:%M} edition for {day} is missing. {remedy}")]
 
 
 def _models(settings: Settings) -> tuple[dict[str, Document], list[Problem]]:
-    serving, problems = {}, []
-    for listed in list_versions(settings):
+    serving, versions = {}, list_versions(settings)
+    faults = service_faults(
+        read_registry(settings.store, settings.zone), [v.version for v in versions if v.serves] or [None]
+    )
+    problems = [Problem("damaged_model", f"{fault[0].upper()}{fault[1:]}.") for fault in faults]
+    for listed in versions:
         version = listed.version
         for name in listed.serves:
             serving[name] = {"version": version.id, "until": str(version.until), "created_at": version.created_at}
@@ -134,9 +154,28 @@ def _models(settings: Settings) -> tuple[dict[str, Document], list[Problem]]:
     return serving, problems
 
 
-def _last_run(settings: Settings) -> Document | None:
-    pointer = read_pointer(settings.store, settings.zone)
+def _history_damage(settings: Settings, index: Index) -> list[Problem]:
+    messages = []
+    if index.rebuilt:
+        messages.append("The history's index is lost or damaged. The next forecast, fetch or import stores it rebuilt.")
+    if lost := lost_months(settings.store, settings.zone):
+        messages.append(f"The history's file of {', '.join(lost)} is gone or damaged. {refill(lost, settings.zone)}")
+    return [Problem("damaged_history", message) for message in messages]
+
+
+def _run_damage(settings: Settings, editions: list[str], pointers: dict[str, Document]) -> list[Problem]:
+    """Of the pointers, and of the newest run's slot and folder. Older folders may have been expired on purpose."""
+    store, zone = settings.store, settings.zone
+    found = [pointer_damage(store, zone, issue) for issue in (ALL, *editions)]
+    if newest := pointers.get(ALL):
+        found += [slot_damage(store, zone, newest["date"], newest["issue"]), folder_damage(store, newest["prefix"])]
+    return [Problem("damaged_run", str(damage)) for damage in found if damage]
+
+
+def _last_run(settings: Settings, pointer: Document | None) -> Document | None:
     if pointer is None:
         return None
-    manifest = read_json(settings.store, pointer["prefix"] + "manifest.json") or {}
+    manifest = {}
+    with suppress(DamagedError):  # which is among the problems
+        manifest = read_manifest(settings.store, pointer["prefix"])
     return pointer_of(pointer) | {name: manifest.get(name, []) for name in ("degraded", "fetch_problems")}

@@ -4,18 +4,20 @@ import logging
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 
 from egf_batch.cpus import one_blas_thread
 from egf_batch.grid.days import DAY, day_start, local_day
+from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError
+from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import read_history, read_index
 from egf_batch.history.view import period_needed
 from egf_batch.models.base import Files
 from egf_batch.models.catalogue import DEFAULT_MODELS, FAMILIES, check_names, trained_among
 from egf_batch.models.versions import Registry, Version, change_registry, read_registry, write_files
-from egf_batch.pipelines.fetch import Update
-from egf_batch.pipelines.issuing import EVENING, FILL_HISTORY
+from egf_batch.pipelines.fetch import Update, refetch_lost
+from egf_batch.pipelines.issuing import FILL_HISTORY
 from egf_batch.pipelines.refresh import blaming_the_source, refresh
 from egf_batch.pipelines.service import check_version, put_in_service
 from egf_batch.pipelines.trial import judge
@@ -57,7 +59,10 @@ def train(
         raise InputError(f"None of those models needs training. Choose from: {trainable}.")
     trainers = {name: trainer_of(name) for name in names}
     end = min(until or date.max, settings.today())
-    update = Update() if offline else refresh(settings, end - DAY * FETCHED_DAYS, end)
+    update = Update()
+    if not offline:
+        update += refetch_lost(settings, *_period_learned(settings.zone, end, end))
+        update += refresh(settings, end - DAY * FETCHED_DAYS, end)
     with blaming_the_source(update):
         job = prepare_job(settings, end, seed=seed, search=search, effort=effort)
     for problem in update.problems:
@@ -117,6 +122,9 @@ def prepare_job(settings: Settings, until: date, *, seed: int = 0, search: bool 
     if not spans:
         raise InputError(f"{store.address()} has no history of {zone.name}. {FILL_HISTORY} first.")
     newest = min(until, local_day(max(last for _, last in spans.values()), zone))
-    start, _ = period_needed(zone, newest - DAY * (MAX_DAYS + 3), newest)
-    table, _ = read_history(store, zone, start, day_start(until, zone))
+    table, _ = read_history(store, zone, *_period_learned(zone, newest, until))
     return plan_job(table, zone, until, seed=seed, search=search, effort=effort)
+
+
+def _period_learned(zone: Zone, newest: date, until: date) -> tuple[datetime, datetime]:
+    return period_needed(zone, newest - DAY * (MAX_DAYS + 3), newest)[0], day_start(until, zone)

@@ -1,17 +1,18 @@
 """Each edition's day-ahead forecasts of the last weeks in one small file, so that the track record costs one read.
 
-The slots cannot serve for this: a run made after the fact may take a slot from the one that was made in time.
+The slots cannot serve for this: that would be a read for each day, and some of them hold backfills.
 """
 
 import logging
-from datetime import date, datetime
+from datetime import date
 
 import polars as pl
 
 from egf_batch.evaluation.track_record import DAYS, promises
-from egf_batch.grid.days import DAY, day_start
+from egf_batch.grid.days import DAY
 from egf_batch.grid.zones import Zone
-from egf_batch.publishing.runs import Run, merit, pointer_of
+from egf_batch.publishing.ranking import completed, merit, pointer_of
+from egf_batch.publishing.runs import Run
 from egf_batch.store import Store
 from egf_batch.store.base import update
 from egf_batch.store.documents import DamagedError, Document, from_parquet, parquet_note, to_json, to_parquet
@@ -29,8 +30,7 @@ def enter_in_ledger(store: Store, zone: Zone, run: Run) -> None:
     """Enter a published run if it counts: made before its day began, out of sample, and the best such of that day."""
     pointer, key = pointer_of(run.manifest), _key(zone, run.manifest["issue"])
     day = date.fromisoformat(pointer["date"])
-    in_time = datetime.fromisoformat(pointer["created_at"]) < day_start(day, zone)
-    if not in_time or pointer["in_sample"] or "ensemble" not in run.manifest["models"]:
+    if pointer["backfill"] or pointer["in_sample"] or "ensemble" not in run.manifest["models"]:
         return
     new = promises(run.forecast, day)
     if new.is_empty():  # its first day lies further ahead than tomorrow
@@ -56,7 +56,8 @@ def _parse(data: bytes | None, address: str) -> tuple[pl.DataFrame, dict[str, Do
     """The rows, and by day the pointer of the run that they are from."""
     if data is not None:
         try:
-            return from_parquet(data, address), parquet_note(data, "runs", address)["runs"]
+            runs = parquet_note(data, "runs", address)["runs"]
+            return from_parquet(data, address), {day: completed(run, address) for day, run in runs.items()}
         except DamagedError:
             log.warning("%s is damaged, so the track record starts again.", address)
     return pl.DataFrame(), {}

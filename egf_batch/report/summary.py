@@ -20,6 +20,9 @@ def banners(run: Outline) -> list[Markup]:
     if run.manifest["in_sample"]:
         why = "The models were trained on days after the time of issue, so this looks better than a real forecast."
         found.append(notice("alert", "In-sample", why))
+    if run.manifest.get("backfill"):
+        why = "This run was made after its day began, from the history as it was then. Nobody had it in advance."
+        found.append(notice("info", "Backfill", why))
     if run.model != "ensemble":
         found.append(
             notice("warning", "Experiment", f"This run has no ensemble. The figures are those of {run.model}.")

@@ -6,13 +6,15 @@ import polars as pl
 import pytest
 
 from egf_batch.grid.days import DAY, at_local, day_start
+from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import EVENING, Request
+from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.schedule import EARLY, delivery_day
 from egf_batch.publishing.runs import read_pointer
 from egf_batch.sources import http
+from egf_batch.store.base import side_by_side
 from tests.ops.parts import TODAY, ZONE, at, fill, grid, published
 from tests.support.cli import contents, egf
 from tests.support.services import TOKEN, Entsoe, Reply
@@ -56,7 +58,7 @@ def test_an_earlier_or_shorter_run_by_hand_does_not_stand_in_for_the_edition(ser
 
 
 def test_a_catch_up_replaces_a_degraded_run(serving):
-    serving.delete("history/zone=SIMULATED/index.json")
+    side_by_side(serving.delete, serving.list("history/"))
     fill(serving, grid().with_columns(pl.when(pl.col("time") < day_start(TODAY + DAY, ZONE)).then("tso_solar")))
     assert scheduled(serving).run.manifest["status"] == "degraded"
     fill(serving)

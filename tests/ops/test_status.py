@@ -7,9 +7,10 @@ import polars as pl
 
 from egf_batch.evaluation import track_record
 from egf_batch.grid.days import DAY, day_start
+from egf_batch.grid.editions import EVENING
 from egf_batch.history.view import only_public
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import EVENING, Request
+from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.status import status
 from tests.ops.parts import BASELINES, TODAY, ZONE, at, fill, grid
 from tests.support.cli import contents, egf

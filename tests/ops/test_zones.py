@@ -44,11 +44,12 @@ def test_a_zone_that_fails_leaves_the_others_as_they_would_be_alone(zones, tmp_p
     assert pl.read_csv(tmp_path / "all.csv").filter(zone="FI").equals(pl.read_csv(tmp_path / "alone.csv"))
 
 
-def test_the_jobs_clock_gives_a_zone_in_the_east_the_operators_wind_forecast(zones, monkeypatch):
-    monkeypatch.setenv("EGF_ISSUE_TIMEZONE", "Europe/Berlin")
+def test_a_zone_in_the_east_has_the_operators_wind_forecast_unless_it_is_issued_by_its_own_clock(zones):
     runs = json.loads(egf(*FORECAST, "--zone", "NL,FI", "--json").stdout)
-    assert [run["issue"] for run in runs] == ["1830", "1930"]
+    assert {(run["issue"], run["issued_at"][:16]) for run in runs} == {("1830", "2024-06-14T16:30")}
     assert all(run["data_until"]["tso_wind_onshore"] > "2024-06-15T20" for run in runs)
+    local = json.loads(egf(*FORECAST, "--zone", "FI", "--issue-timezone", "Europe/Helsinki", "--json").stdout)
+    assert (local["issue"], local["data_until"]["tso_wind_onshore"][:13]) == ("1730", "2024-06-14T21")
     assert "not a time zone" in egf(*FORECAST, "--issue-timezone", "Berlin", exit_code=2).stderr
 
 

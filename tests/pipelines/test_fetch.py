@@ -15,7 +15,9 @@ from egf_batch.history.archive import read_history, read_index, write_history
 from egf_batch.pipelines import fetch as pipeline
 from egf_batch.pipelines.export import load_history
 from egf_batch.pipelines.fetch import Update, bring_up_to_date, fetch
+from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.import_files import import_files
+from egf_batch.pipelines.issuing import Request
 from egf_batch.sources import download, entsoe, http
 from egf_batch.store import open_store
 from tests.support.cli import contents, egf
@@ -341,3 +343,17 @@ def test_the_command_prints_a_summary_and_gives_the_exit_code_of_the_fault(platf
 def test_importing_the_pipeline_loads_no_client():
     code = "import sys, egf_batch.pipelines.fetch; print(*{'entsoe', 'pandas', 'requests'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+@pytest.mark.parametrize("how", ["fetch", "forecast"])
+def test_a_truncated_month_is_fetched_again_whole_although_its_days_were_covered(platform, store, how):
+    settings = platform.settings(store)
+    bring_up_to_date(settings, date(2022, 1, 2), TOMORROW)
+    before = load_history(settings, date(2022, 1, 2))
+    key = next(key for key in store.list("history/") if "2022-01" in key)
+    store.put(key, store.get(key).data[:999])
+    if how == "fetch":
+        fetch(settings, FIRST, FIRST)
+    else:
+        forecast(settings, None, Request(models=("pslp",)), publishing=False)
+    assert load_history(settings, date(2022, 1, 2)).equals(before)

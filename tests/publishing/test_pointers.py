@@ -3,7 +3,7 @@
 import itertools
 import random
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 import pytest
@@ -21,7 +21,8 @@ _made = itertools.count()
 
 def a_run(day="2024-06-15", issue="1830", **changes):
     """A small run, created after all that were made before it."""
-    run_id = f"run{next(_made):05}"
+    number, eve = next(_made), date.fromisoformat(day) - timedelta(1)
+    run_id = f"run{number:05}"
     manifest = {
         "zone": ZONE.name,
         "run_id": run_id,
@@ -29,8 +30,11 @@ def a_run(day="2024-06-15", issue="1830", **changes):
         "date": day,
         "days": 1,
         "issue": issue,
-        "issued_at": f"before {day} at {issue}",
-        "created_at": run_id,
+        "issued_at": f"{eve}T{issue[:2]}:{issue[2:]}:00Z",
+        "created_at": f"{eve}T20:00:00.{number:06}Z",
+        "issue_timezone": "Europe/Berlin",
+        "backfill": False,
+        "revision": 0,
         "status": "ok",
         "in_sample": False,
         "models": ["ensemble"],
@@ -79,7 +83,9 @@ def test_a_retry_changes_no_earlier_run_and_takes_the_slot(store):
         ({}, {"status": "degraded"}),
         ({"status": "degraded"}, {"in_sample": True}),
         ({"days": 7}, {}),
-        ({"status": "degraded"}, {"issued_at": "at noon, hours ahead of the edition"}),
+        ({"status": "degraded"}, {"issued_at": "2024-06-14T12:00:00Z"}),
+        ({"status": "degraded"}, {"backfill": True, "days": 7, "revision": 1}),
+        ({"status": "degraded", "in_sample": True, "revision": 1}, {}),
     ],
 )
 @pytest.mark.parametrize("better_first", [True, False])

@@ -107,3 +107,14 @@ def test_a_damaged_model_stops_the_run_and_leaves_the_store_as_it_was(serving):
     assert "models rollback" in egf("forecast", "--date", "2024-06-15", exit_code=2).stderr
     assert contents(serving) == before
     assert published(serving) == {}
+
+
+def test_the_summary_of_several_days_has_the_figures_of_all_and_of_each(filled, tmp_path):
+    printed = egf("forecast", "--date", "2024-06-15", "--days", 3, "--output", tmp_path / "a.parquet").stdout
+    load = pl.read_parquet(tmp_path / "a.parquet").filter(model="ensemble", series="load")
+    lines = [" ".join(line.split()) for line in printed.splitlines()]
+    assert "from 2024-06-15 to 2024-06-17" in lines[0]
+    figures = " ".join(f"{getattr(load['value'], name)():,.0f}" for name in ("mean", "min", "max"))
+    monday = load.filter(lead_days=3)["value"].mean()
+    for start in (f"load MW {figures}", f"Mon 2024-06-17 {monday:,.0f}"):
+        assert any(line.startswith(start) for line in lines)

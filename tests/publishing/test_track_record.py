@@ -42,12 +42,12 @@ def test_the_figures_are_those_of_the_published_forecast(filled):
     assert day["co2_mae_g_per_kwh"] > 0
 
 
-def test_a_run_made_after_its_day_began_never_counts_even_if_it_takes_the_slot(filled):
+def test_a_run_made_after_its_day_began_never_counts(filled):
     run(filled)
     in_time = filled.get(LEDGER)
     late = run(filled, TODAY + DAY, "00:00", TODAY + DAY, days=3)
     run(filled, TODAY + DAY, day=TODAY - DAY * 3)
-    assert read_pointer(filled, ZONE)["run_id"] == late.manifest["run_id"]
+    assert late.manifest["backfill"]
     assert filled.get(LEDGER) == in_time
 
 

@@ -6,12 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import egf_batch
 from egf_batch.grid.days import DAY, at_local
 from egf_batch.grid.errors import InputError
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.service import rollback
 from egf_batch.pipelines.window import newest_forecast, window
 from egf_batch.signals.window import cleanest_window
+from egf_batch.store import open_store
+from tests.ops.parts import TODAY, add_version, at, fill
 from tests.support.cli import egf
 from tests.support.grids import MORNING, ZONE, filled, settings_of
 from tests.support.readings import QUARTER, rows, utc
@@ -85,3 +89,41 @@ def test_the_command_agrees_with_the_published_numbers(folder):
 def test_what_cannot_be_answered(folder, hours, day, message):
     with pytest.raises(InputError, match=message):
         window(settings_of(folder), hours, day)
+
+
+@given(st.integers(0, 24 * 60 - 1))
+def test_today_begins_now(folder, minute):
+    now = at_local(DELIVERY, time(0), ZONE) + timedelta(minutes=minute)
+    if minute > 21 * 60:
+        with pytest.raises(InputError, match="No 3 hours are left"):
+            window(settings_of(folder, now), 3, DELIVERY)
+    else:
+        advice = window(settings_of(folder, now), 3, DELIVERY)
+        assert now <= advice.searched[0] <= min(advice.window.start, now + QUARTER)
+
+
+def test_hours_of_today_that_are_over_are_refused_but_a_past_day_is_searched_whole(folder):
+    morning = (time(6), time(12))
+    with pytest.raises(InputError, match="Those hours are over"):
+        window(settings_of(folder, at_local(DELIVERY, time(15), ZONE)), 3, DELIVERY, morning)
+    assert window(settings_of(folder), 3, DELIVERY, morning).searched[0] == at_local(DELIVERY, time(6), ZONE)
+
+
+def test_it_says_that_its_run_is_degraded_a_backfill_or_old(folder, caplog):
+    where = ["--store", folder, "--zone", "simulated", "--date", DELIVERY + DAY]
+    printed, answer = egf("window", *where).stdout, json.loads(egf("window", *where, "--json").stdout)
+    assert all(text in printed for text in ("is degraded", "it is not trained", "a backfill", "3 days old"))
+    assert [answer[name] for name in ("status", "backfill", "old", "age_days")] == ["degraded", True, True, 3]
+    advice = egf_batch.window(3, DELIVERY + DAY, store=folder, zone="simulated")
+    assert (list(advice.degraded), "3 days old" in caplog.text) == (answer["degraded"], True)
+
+
+def test_a_sound_run_has_no_caveat_until_it_ages_or_its_version_is_rolled_back(tmp_path):
+    store = open_store(str(tmp_path))
+    fill(store)
+    add_version(at(store))
+    bad, _ = add_version(at(store))
+    forecast(at(store), None, Request(3), offline=True)
+    assert [len(window(at(store, TODAY + DAY * days), 3).caveats) for days in range(3)] == [0, 0, 1]
+    rollback(at(store))
+    assert window(at(store), 3).degraded == (f"model version {bad.id} has been rolled back since",)
