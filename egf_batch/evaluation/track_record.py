@@ -9,7 +9,6 @@ from egf_batch.evaluation.metrics import scores, with_actuals
 from egf_batch.grid.series import GENERATION, OPERATOR_FORECASTS, SERIES
 from egf_batch.grid.tables import LEVEL_COLUMNS
 from egf_batch.grid.zones import Zone
-from egf_batch.history import quality
 from egf_batch.signals.derived import MixSignals
 from egf_batch.store.documents import Document
 
@@ -39,12 +38,15 @@ def promises(forecast: pl.DataFrame, day: date) -> pl.DataFrame:
 def track_record(
     promised: pl.DataFrame, history: pl.DataFrame, zone: Zone, signals: MixSignals, today: date
 ) -> Document:
-    """Score the `promises` of the `DAYS` before today against a wide table. The runbook describes the result."""
+    """Score the `promises` of the `DAYS` before today against a wide table. The runbook describes the result.
+
+    The table should lack the values that cannot be true: a source's fault is not the forecast's error.
+    """
     by_key: Scores = {}
     if not promised.is_empty():
         past = promised.filter((today - pl.col("date")).dt.total_days().is_between(1, DAYS))
         unkept = (pl.lit(None, pl.Float32).alias(name) for name in LEVEL_COLUMNS if name not in _KEPT_LEVELS)
-        measured = with_actuals(past.lazy().with_columns(unkept), actuals(_sound(history, zone), zone, signals))
+        measured = with_actuals(past.lazy().with_columns(unkept), actuals(history, zone, signals))
         rows = scores(measured, ["date", "model", "series"]).iter_rows(named=True)
         by_key = {(row["date"], row["model"], row["series"]): row for row in rows}
     days = sorted({day for day, _, _ in by_key})
@@ -55,12 +57,6 @@ def track_record(
         "total": total,
         "drift": _drift(total, _summary(by_key, recent), _summary(by_key, sorted({*days} - {*recent}))),
     }
-
-
-def _sound(history: pl.DataFrame, zone: Zone) -> pl.DataFrame:
-    """Without the values that cannot be true: a source's fault is not the forecast's error."""
-    newest = history.tail((DAYS + quality.LOOKBACK_DAYS + 9) * 96)  # a run's inputs reach eight days ahead
-    return newest if newest.is_empty() else quality.check_table(newest, zone).sound_table()
 
 
 def _summary(by_key: Scores, days: list[date]) -> Document:

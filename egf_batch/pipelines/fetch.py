@@ -50,9 +50,11 @@ _TOKEN_HELP = "Set ENTSOE_API_KEY; the token is free on request at transparency.
 class Update:
     problems: tuple[str, ...] = ()  # what could not be fetched and why
     token_rejected: bool = False
+    failed: frozenset[str] = frozenset()  # the series and drivers of which a request failed
 
     def __add__(self, other: "Update") -> "Update":
-        return Update(self.problems + other.problems, self.token_rejected or other.token_rejected)
+        rejected = self.token_rejected or other.token_rejected
+        return Update(self.problems + other.problems, rejected, self.failed | other.failed)
 
     def failure(self, *more: str) -> EgfError:
         """The problems as one error. No retry mends a rejected token."""
@@ -69,10 +71,11 @@ class Fetched:
     series: tuple[Content, ...]
     problems: tuple[str, ...]
     token_rejected: bool
+    failed: tuple[str, ...] = ()
 
     @property
     def update(self) -> Update:
-        return Update(self.problems, self.token_rejected)
+        return Update(self.problems, self.token_rejected, frozenset(self.failed))
 
 
 def bring_up_to_date(settings: Settings, need_from: date, need_to: date, *, drivers_only: bool = False) -> Update:
@@ -233,7 +236,8 @@ def _fetch(
     saver = _Saver(settings, source, shelf)
     update = _run(plan, saver, f"Fetching from {PUBLISHER_NAMES[source]}")
     series = contents(saver.saved, settings.zone)
-    return Fetched(source, first, last, total, saver.changed, series, update.problems, update.token_rejected)
+    failed = tuple(sorted(update.failed))
+    return Fetched(source, first, last, total, saver.changed, series, update.problems, update.token_rejected, failed)
 
 
 def fetch_feeds(settings: Settings, feeds: Sequence[Feed], days: Days) -> Update:
@@ -268,7 +272,8 @@ def _run(plan: Sequence[tuple[Feed, list[Days]]], saver: _Saver, label: str) -> 
                     logged_at = time.monotonic()
     finally:
         saver.save()
-    return Update(_problems(failed), any(isinstance(outcome.result, RejectedError) for outcome in failed))
+    rejected = any(isinstance(outcome.result, RejectedError) for outcome in failed)
+    return Update(_problems(failed), rejected, frozenset(name for outcome in failed for name in outcome.feed.covers))
 
 
 def _problems(failed: list[Outcome]) -> tuple[str, ...]:

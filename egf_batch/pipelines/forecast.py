@@ -20,7 +20,7 @@ from egf_batch.models.catalogue import MEMBERS, trained_among
 from egf_batch.models.lineup import in_service, load_models, service_faults
 from egf_batch.models.versions import Registry, Version, read_registry
 from egf_batch.pipelines.fetch import DEFAULT_DAYS, Update, refetch_lost
-from egf_batch.pipelines.issuing import Request, period_read, read_for, signals_for
+from egf_batch.pipelines.issuing import Request, period_read, read_for, signals_for, timeline_for
 from egf_batch.pipelines.refresh import blaming_the_source, refresh
 from egf_batch.pipelines.rerun import revision_against, rival_in_slot
 from egf_batch.pipelines.run import make_run
@@ -103,10 +103,14 @@ def forecast(
     if rival := rival_in_slot(settings, day, request.issue) if takes_slot else None:
         request = replace(request, days=max(request.days, rival["days"]))
     with blaming_the_source(update):
-        run = make_run(zone, inputs, index, models, signals, request, day, issued_at, settings.threads)
+        timeline = timeline_for(inputs, zone, issue_day, issue_day)
+        # Of what has been asked for before, the history knows whether the zone has it.
+        unfetched = update.failed - index.covered.keys()
+        run = make_run(timeline, inputs, index, models, signals, request, day, issued_at, settings.threads, unfetched)
     record = None
     with _dispensable("score the track record"):
-        record = track_record(read_ledger(store, zone, run.manifest["issue"]), inputs, signals, issue_day)
+        promised = read_ledger(store, zone, run.manifest["issue"])
+        record = track_record(promised, timeline.checked.sound_table(), zone, signals, issue_day)
     identity = _identity(zone, run.manifest, settings.now(), run_id)
     notes: Document = {"fetch_problems": list(update.problems), "track_record": record}
     if faults:

@@ -6,12 +6,15 @@ from datetime import date, datetime, time, timedelta
 import numpy as np
 import polars as pl
 
-from egf_batch.grid.days import DAY
+from egf_batch.grid.days import DAY, STEP
 from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError, TemporaryError
+from egf_batch.grid.series import SERIES, closures, series_of
 from egf_batch.grid.weather import PERFECT, vintage_of
 from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import Index, read_history
+from egf_batch.history.merge import merge_all
+from egf_batch.history.mix import SIZED_ON_DAYS
 from egf_batch.history.view import MAX_LEAD_DAYS, PAST_DAYS, TODAY, Timeline, View, period_needed
 from egf_batch.models.catalogue import DEFAULT_MODELS, check_names
 from egf_batch.models.forecaster import REPLAYED_DAYS
@@ -55,11 +58,28 @@ def read_for(
 ) -> tuple[pl.DataFrame, Index]:
     """The weeks of history that forecasts on these days of issue rest on, with weather only if it is asked for."""
     zone = settings.zone
-    table, index = read_history(settings.store, zone, *period_read(zone, first_issue, last_issue))
+    start, end = period_read(zone, first_issue, last_issue)
+    table, index = read_history(settings.store, zone, start, end)
     if not index.spans:
         raise InputError(f"{settings.store.address()} has no history of {zone.name}. {FILL_HISTORY} first.")
+    table = pl.concat([_last_days_of_silent_series(settings, index, start), table], how="diagonal").select(
+        table.columns
+    )
     allowed = {None: True, PERFECT: perfect_weather}
     return table.select(name for name in table.columns if allowed.get(vintage_of(name), settings.weather)), index
+
+
+def _last_days_of_silent_series(settings: Settings, index: Index, before: datetime) -> pl.DataFrame:
+    """They tell whether a series that ended before this moment was large enough to be missed."""
+    zone, ends = settings.zone, dict[str, datetime]()
+    for column, (_, last) in index.spans.items():
+        ends[series_of(column)] = max(last, ends.get(series_of(column), last))
+    tables = []
+    for name in SERIES:
+        if name in ends and name not in closures(zone) and ends[name] < before + DAY * SIZED_ON_DAYS:
+            period = ends[name] - DAY * SIZED_ON_DAYS, min(ends[name] + STEP, before)
+            tables.append(read_history(settings.store, zone, *period)[0].select("time", name))
+    return merge_all(tables)
 
 
 def signals_for(settings: Settings, index: Index) -> MixSignals:

@@ -11,7 +11,7 @@ from egf_batch.grid.tables import LEVEL_COLUMNS
 from egf_batch.history.archive import Index
 from egf_batch.models.lineup import load_models
 from egf_batch.models.versions import read_registry, versions_by_id
-from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.issuing import Request, timeline_for
 from egf_batch.pipelines.published import published_run
 from egf_batch.pipelines.run import make_run
 from egf_batch.publishing.runs import Run, read_run
@@ -45,10 +45,11 @@ def replay(settings: Settings, day: date | None = None, prefix: str | None = Non
     request = Request(
         manifest["days"], time.fromisoformat(manifest["issue"]), tuple(manifest["models"]), manifest["pslp_profiles"]
     )
-    models = load_models(store, zone, request.models, versions, local_day(issued_at, zone), request.pslp_profiles)
+    issue_day = local_day(issued_at, zone)
+    models = load_models(store, zone, request.models, versions, issue_day, request.pslp_profiles)
     signals = MixSignals.from_document(manifest)
     again = make_run(
-        zone,
+        timeline_for(run.inputs, zone, issue_day, issue_day),
         run.inputs,
         Index(manifest["publisher"]),
         models,

@@ -12,13 +12,13 @@ from egf_batch.grid.days import DAY, day_start, local_day
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.series import SERIES
 from egf_batch.grid.tables import MEDIAN
-from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import Index
+from egf_batch.history.view import Timeline
 from egf_batch.models.base import Model
 from egf_batch.models.catalogue import trained_among
 from egf_batch.models.explanation import explain
 from egf_batch.models.forecaster import Forecaster
-from egf_batch.pipelines.issuing import Request, check_enough, timeline_for
+from egf_batch.pipelines.issuing import Request, check_enough
 from egf_batch.publishing.health import input_problems
 from egf_batch.publishing.manifest import freshness, listed_findings, listed_weights, stamp
 from egf_batch.publishing.outlook import listed_explanation, outlook
@@ -29,7 +29,7 @@ from egf_batch.signals.derived import UNITS, MixSignals
 
 @one_blas_thread()
 def make_run(
-    zone: Zone,
+    timeline: Timeline,
     inputs: pl.DataFrame,
     index: Index,
     models: Mapping[str, Model],
@@ -40,8 +40,9 @@ def make_run(
     threads: int,
     unfetched: Collection[str] = (),
 ) -> Run:
+    """`timeline` is that of `inputs`, and `unfetched` names what a source has failed to give for the first time."""
+    zone = timeline.zone
     issue_day = local_day(issued_at, zone)
-    timeline = timeline_for(inputs, zone, issue_day, issue_day)
     view = timeline.as_of(issued_at)
     check_enough(view, index)
     leads = (day - issue_day).days + request.days - 1

@@ -7,7 +7,7 @@ from datetime import datetime, time, timedelta
 
 import polars as pl
 
-from egf_batch.evaluation.track_record import DAYS, track_record
+from egf_batch.evaluation.track_record import track_record
 from egf_batch.grid.days import DAY, STEP, day_start, local_day
 from egf_batch.grid.editions import EVENING, MORNING
 from egf_batch.grid.errors import InputError
@@ -18,6 +18,7 @@ from egf_batch.history.contents import contents
 from egf_batch.history.index import Index
 from egf_batch.history.merge import NO_ROWS
 from egf_batch.history.months import refill
+from egf_batch.history.view import PAST_DAYS, period_needed
 from egf_batch.models.lineup import service_faults
 from egf_batch.models.versions import read_files, read_registry
 from egf_batch.pipelines.issuing import FILL_HISTORY, signals_for
@@ -36,7 +37,6 @@ from egf_batch.store.documents import DamagedError, Document
 EDITIONS = (MORNING, EVENING)
 GRACE = timedelta(hours=1)  # for a run's wait for drivers, and its retries
 STALE = timedelta(hours=30)  # a day between two runs, and the source's own delay
-WINDOW_DAYS = DAYS + quality.LOOKBACK_DAYS
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,11 @@ def status(settings: Settings, editions: Iterable[time] | None = None) -> Docume
     history, readable = NO_ROWS, False
     with suppress(DamagedError):  # which is among the problems
         history, readable = _last_weeks(settings, index), True
+    sound, findings = history, []
+    if len(history):
+        checked, since = quality.check_table(history, zone), _window_start(settings, index)
+        sound, findings = checked.sound_table(), checked.findings(since)
+        history = history.filter(pl.col("time") >= since)
     data = _freshness(settings, history, index)
     models, damage = _models(settings)
     published = read_editions(store, zone)
@@ -61,7 +66,9 @@ def status(settings: Settings, editions: Iterable[time] | None = None) -> Docume
         ran = sorted({edition_of(pointer) for pointer in pointers.values()})
         editions = [clock for clock in ran if clock in EDITIONS] or ran or [EVENING]
     records = {
-        issue: track_record(read_ledger(store, zone, issue), history, signals_for(settings, index), settings.today())
+        issue: track_record(
+            read_ledger(store, zone, issue), sound, zone, signals_for(settings, index), settings.today()
+        )
         for issue in published
     }
     editions = list(editions)
@@ -84,7 +91,7 @@ def status(settings: Settings, editions: Iterable[time] | None = None) -> Docume
         "checked_at": stamp(now),
         "publisher": index.publisher,
         "data": data,
-        "data_findings": listed_findings(history),
+        "data_findings": listed_findings(findings),
         "models": models,
         "last_run": _last_run(settings, pointers.get(ALL)),
         "track_record": records,
@@ -92,12 +99,18 @@ def status(settings: Settings, editions: Iterable[time] | None = None) -> Docume
     }
 
 
-def _last_weeks(settings: Settings, index: Index) -> pl.DataFrame:
-    """The weeks up to the newest measurement, and what is known ahead of it."""
+def _window_start(settings: Settings, index: Index) -> datetime:
+    """Of the weeks up to the newest measurement."""
     zone, now = settings.zone, settings.now()
     newest = max((last for name, (_, last) in index.spans.items() if series_of(name) in SERIES), default=now)
-    first = local_day(min(newest, now), zone) - DAY * WINDOW_DAYS
-    return read_history(settings.store, zone, day_start(first, zone), day_start(settings.today() + DAY * 2, zone))[0]
+    return day_start(local_day(min(newest, now), zone) - DAY * PAST_DAYS, zone)
+
+
+def _last_weeks(settings: Settings, index: Index) -> pl.DataFrame:
+    """Those weeks, what is known ahead of them, and as much before as a run's checks see."""
+    zone = settings.zone
+    start, _ = period_needed(zone, local_day(_window_start(settings, index), zone), settings.today())
+    return read_history(settings.store, zone, start, day_start(settings.today() + DAY * 2, zone))[0]
 
 
 def _freshness(settings: Settings, history: pl.DataFrame, index: Index) -> dict[str, Document]:

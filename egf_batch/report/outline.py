@@ -9,6 +9,7 @@ import polars as pl
 from egf_batch.evaluation.actuals import actuals
 from egf_batch.grid.days import DAY, day_start, days_from, local_day
 from egf_batch.grid.zones import Zone
+from egf_batch.history.view import PAST_DAYS
 from egf_batch.publishing.runs import Run
 from egf_batch.signals.derived import MixSignals
 from egf_batch.signals.window import Window, cleanest_window
@@ -61,10 +62,9 @@ class Outline:
 
     def measured(self) -> pl.DataFrame:
         """As far as it was public at the time of issue."""
-        recent = self.inputs.filter(
-            pl.col("time").is_between(day_start(self.issue_day - DAY * 7, self.zone), self.issued_at)
-        )
-        return actuals(recent, MixSignals.from_document(self.manifest))
+        weeks = self.inputs.filter(pl.col("time").is_between(self.issued_at - DAY * PAST_DAYS, self.issued_at))
+        measured = actuals(weeks, self.zone, MixSignals.from_document(self.manifest))
+        return measured.filter(pl.col("time") >= day_start(self.issue_day - DAY * 7, self.zone))
 
     def _of_day(self, rows: pl.DataFrame, day: date) -> pl.DataFrame:
         start, end = day_start(day, self.zone), day_start(day + DAY, self.zone)

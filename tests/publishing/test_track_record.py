@@ -7,6 +7,7 @@ from egf_batch.evaluation.track_record import DAYS, promises, track_record
 from egf_batch.grid.days import DAY, day_start, days_from
 from egf_batch.grid.series import GENERATION, SERIES
 from egf_batch.history.archive import read_index
+from egf_batch.history.quality import check_table
 from egf_batch.pipelines import forecast as daily
 from egf_batch.pipelines.issuing import Request, signals_for
 from egf_batch.publishing.ledger import read_ledger
@@ -90,7 +91,13 @@ def record(store, error, inside=0.8, persistence_error=0.5, days=21, history=Non
             table = rows.with_columns(model=pl.lit(model), lead_days=1, value=value * (1 + share), **bands)
             parts.append(promises(table, day))
     history = (grid() if history is None else history).filter(pl.col("time") < day_start(TODAY, ZONE))
-    return track_record(pl.concat(parts), history, signals_for(at(store), read_index(store, ZONE)), TODAY)
+    return track_record(
+        pl.concat(parts),
+        check_table(history, ZONE).sound_table(),
+        ZONE,
+        signals_for(at(store), read_index(store, ZONE)),
+        TODAY,
+    )
 
 
 @pytest.mark.parametrize(
