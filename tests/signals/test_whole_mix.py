@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import egf_batch as egf
-from benchmarks.faults import gone, lasting
 from egf_batch.evaluation.actuals import actuals
+from egf_batch.grid.days import DAY
 from egf_batch.grid.series import WIND_AND_SOLAR
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.export import load_history
@@ -17,7 +17,7 @@ from egf_batch.pipelines.issuing import Request
 from egf_batch.signals.derived import MixSignals
 from egf_batch.signals.emissions import emission_factors
 from egf_batch.signals.unclassified import burning_mw
-from tests.support.grids import ZONE, filled, grid, local, trained
+from tests.support.grids import ZONE, filled, grid, local, trained, without
 from tests.support.readings import DE_LU, rows
 
 DELIVERY = date(2024, 6, 25)
@@ -30,7 +30,7 @@ def run_on(settings):
 
 @pytest.mark.parametrize("days", [50, 150])
 def test_a_silent_type_takes_the_figures_of_the_whole_mix_with_it(tmp_path, days):
-    settings = trained(tmp_path, lasting("lignite", gone, days).into(grid(), DELIVERY, ZONE))
+    settings = trained(tmp_path, without(grid(), ["lignite"], DELIVERY - DAY * days))
     run = run_on(settings)
     assert run.manifest["degraded"] == [
         "the last 42 days have no sound value of lignite, so there is no figure for the whole mix, such as CO2"
