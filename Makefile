@@ -47,7 +47,7 @@ check-live: $(VENV)/.train ## Check the live data services, which the tests neve
 	$(BIN)/python benchmarks/check_live.py
 
 starter: $(VENV)/.train ## Rebuild the starter model from $(DATA)/de.parquet
-	$(BIN)/python -m egf_batch.training.starter $(DATA)/de.parquet
+	$(BIN)/python -m egf_batch.registry.starter $(DATA)/de.parquet
 
 accuracy: $(VENV)/.peers ## Run the accuracy protocol beside LightGBM and Chronos-2; parts in ARGS
 	$(BIN)/python -m benchmarks.accuracy $(DATA) $(ARGS)

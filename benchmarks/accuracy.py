@@ -18,7 +18,7 @@ from benchmarks.protocol import LOCAL, Study, markdown, reference_scores
 from egf_batch.evaluation.significance import diebold_mariano
 from egf_batch.grid.calendar import day_type, holiday_share
 from egf_batch.grid.days import DAY, days_from
-from egf_batch.grid.series import GENERATION, SERIES
+from egf_batch.grid.quantities import GENERATION, SERIES
 from egf_batch.grid.zones import find_zone
 
 ZONE = find_zone("DE-LU")

@@ -14,7 +14,7 @@ import polars as pl
 
 from egf_batch.grid.days import DAY, STEP, day_start
 from egf_batch.grid.errors import EgfError
-from egf_batch.grid.series import DRIVERS, GENERATION, OPERATOR_FORECASTS, SERIES
+from egf_batch.grid.quantities import DRIVERS, GENERATION, OPERATOR_FORECASTS, SERIES
 from egf_batch.pipelines.export import load_history
 from egf_batch.pipelines.fetch import fetch
 from egf_batch.settings import Settings, load_settings

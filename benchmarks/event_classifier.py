@@ -9,14 +9,14 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
+from egf_batch.features.drivers import LOAD, PRICE, SOLAR
+from egf_batch.features.inputs import Inputs
+from egf_batch.graphs import open_graph
+from egf_batch.grid.arrays import Floats, first_known
 from egf_batch.grid.days import DAY, days_from
-from egf_batch.grid.series import SERIES, WIND_AND_SOLAR
+from egf_batch.grid.quantities import SERIES, WIND_AND_SOLAR
 from egf_batch.grid.zones import Zone
-from egf_batch.history.view import TODAY, Floats, Timeline
-from egf_batch.models.arrays import first_known
-from egf_batch.models.drivers import LOAD, PRICE, SOLAR
-from egf_batch.models.inputs import Inputs
-from egf_batch.models.runtime import open_graph
+from egf_batch.history.view import TODAY, Timeline
 from egf_batch.signals.derived import RENEWABLE, total_mw
 from egf_batch.training.export import Mean, to_onnx
 from egf_batch.training.loop import Recipe, Task, fit_networks

@@ -16,7 +16,7 @@ import polars as pl
 from benchmarks.protocol import egf, markdown
 from egf_batch.cli.scoreboard import ranking
 from egf_batch.models.catalogue import FAMILIES, trained_among
-from egf_batch.models.versions import read_registry
+from egf_batch.registry.versions import read_registry
 from egf_batch.settings import load_settings
 
 SHOWN_SERIES = (

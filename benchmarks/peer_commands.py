@@ -7,7 +7,7 @@ import polars as pl
 
 from benchmarks import peers
 from egf_batch.grid.days import days_from
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.zones import find_zone
 
 ZONE, EVENING = find_zone("DE-LU"), time(18, 30)

@@ -6,17 +6,17 @@ from datetime import date, time
 import numpy as np
 import polars as pl
 
+from egf_batch.features.drivers import FORECAST_SERIES, PRICE, residual_load
+from egf_batch.features.inputs import Inputs
+from egf_batch.features.profiles import latest_profile, type_profiles
+from egf_batch.forecasting.bounds import ceilings_mw
+from egf_batch.grid.arrays import Floats, first_known, interpolated, latest_known, mean_of_known
 from egf_batch.grid.calendar import holiday_share
 from egf_batch.grid.days import DAY, SLOTS, days_from
-from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.quantities import DRIVERS, SERIES
 from egf_batch.grid.zones import Zone
 from egf_batch.history.clock import clock_of
-from egf_batch.history.view import TODAY, Floats, Timeline
-from egf_batch.models.arrays import first_known, interpolated, latest_known, mean_of_known
-from egf_batch.models.drivers import FORECAST_SERIES, PRICE, residual_load
-from egf_batch.models.inputs import Inputs
-from egf_batch.models.limits import ceilings_mw
-from egf_batch.models.profiles import latest_profile, type_profiles
+from egf_batch.history.view import TODAY, Timeline
 from egf_batch.progress import progress
 
 _TUNED_LEAVES = (15, 63)

@@ -20,8 +20,8 @@ from egf_batch.grid.days import SLOTS, STEP
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.import_files import import_files
 from egf_batch.settings import load_settings
-from egf_batch.sources import entsoe_xml
-from tests.support import documents
+from egf_batch.sources.entsoe import xml as entsoe_xml
+from testbed import documents
 
 ZONE = find_zone("DE-LU")
 SMARD_HEADERS = {

@@ -14,17 +14,18 @@ import polars as pl
 
 from benchmarks.protocol import LOCAL, Study, markdown
 from egf_batch.evaluation.actuals import actuals
+from egf_batch.features.inputs import Inputs
+from egf_batch.forecasting.forecaster import Forecaster
+from egf_batch.grid.arrays import Floats
 from egf_batch.grid.days import DAY, days_from
-from egf_batch.grid.series import GENERATION
+from egf_batch.grid.quantities import GENERATION
 from egf_batch.grid.tables import MEDIAN
+from egf_batch.grid.thresholds import Thresholds
 from egf_batch.grid.zones import find_zone
-from egf_batch.history.view import Floats, Timeline
-from egf_batch.models.forecaster import Forecaster
-from egf_batch.models.inputs import Inputs
-from egf_batch.models.lineup import load_models
-from egf_batch.models.versions import read_registry
+from egf_batch.history.view import Timeline
 from egf_batch.pipelines.issuing import timeline_for
-from egf_batch.settings import Thresholds
+from egf_batch.registry.choice import load_models
+from egf_batch.registry.versions import read_registry
 from egf_batch.signals.derived import MixSignals
 from egf_batch.signals.emissions import emission_factors
 from egf_batch.signals.events import EVENTS, event_probabilities, margins

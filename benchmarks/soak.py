@@ -26,7 +26,7 @@ import polars as pl
 from benchmarks.faults import FAULTS as LONG_FAULTS
 from egf_batch.grid.days import DAY, at_local, day_start, days_from
 from egf_batch.grid.editions import EVENING
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.issuing import Request
@@ -36,9 +36,9 @@ from egf_batch.pipelines.train import train
 from egf_batch.publishing.runs import Run, read_slot
 from egf_batch.sources import http
 from egf_batch.store import open_store
-from tests.ops.parts import Watched
-from tests.support.servers import MINIO_KEYS, minio_server
-from tests.support.services import Reply, Smard
+from testbed.servers import MINIO_KEYS, minio_server
+from testbed.services import Reply, Smard
+from testbed.watched import Watched
 
 ZONE = find_zone("DE-LU")
 SHORT_FAULTS = ("wind 10 minutes late", "wind 90 minutes late", "source down", "spike", "stuck", "gap", "zeros")

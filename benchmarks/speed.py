@@ -26,12 +26,12 @@ from benchmarks.stopwatch import Cost, in_turn, timed
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import ZONES
 from egf_batch.history.archive import write_history
-from egf_batch.models.versions import Registry, change_registry, read_files, starter_version, write_files
+from egf_batch.registry.versions import Registry, change_registry, read_files, starter_version, write_files
 from egf_batch.settings import load_settings
 from egf_batch.sources.simulated import simulate
-from tests.store.proxy import faulty
-from tests.support.servers import CLOSED_URL, MINIO_KEYS, minio_server
-from tests.support.services import Smard
+from testbed.proxy import faulty
+from testbed.servers import CLOSED_URL, MINIO_KEYS, minio_server
+from testbed.services import Smard
 
 DAY = "2024-06-15"
 FORECAST = ("forecast", "--offline", "--date", DAY)

@@ -22,7 +22,6 @@ from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import find_zone
 from egf_batch.models.catalogue import DEFAULT_MODELS
-from egf_batch.models.versions import read_files
 from egf_batch.pipelines import backtest as backtesting
 from egf_batch.pipelines import export, published
 from egf_batch.pipelines import fetch as fetching
@@ -38,6 +37,7 @@ from egf_batch.pipelines.output import write_page
 from egf_batch.pipelines.service import find_version
 from egf_batch.publishing.resolution import at_resolution, check_resolution
 from egf_batch.publishing.runs import Run
+from egf_batch.registry.versions import read_files
 from egf_batch.report.run import run_page
 from egf_batch.settings import load_settings
 from egf_batch.sources import simulated

@@ -10,17 +10,11 @@ from pathlib import Path
 from egf_batch.cpus import numpy_threads
 from egf_batch.grid.days import local_day, utc_now
 from egf_batch.grid.errors import InputError
+from egf_batch.grid.thresholds import Thresholds
 from egf_batch.grid.zones import Zone, find_zone
 from egf_batch.store import Store, open_store
 
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    dark_lull_percent: float = 15  # wind and solar over the day, below this share of load
-    surplus_percent: float = 100  # renewables above this share of load ...
-    surplus_hours: float = 1  # ... for this long in all
 
 
 @dataclass(frozen=True)
@@ -38,7 +32,7 @@ class Settings:
     flow_tracing: bool = False
     emission_factors: Path | None = None
     merit_order: Path | None = None
-    thresholds: Thresholds = Thresholds()
+    thresholds: Thresholds = field(default_factory=Thresholds)
     processes: int = 1  # of this job, here and on other machines; they share one limit of requests
 
     @property

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from egf_batch.store import open_store
-from tests.support.servers import CLOSED_URL, MINIO_KEYS, minio_server
+from testbed.servers import CLOSED_URL, MINIO_KEYS, minio_server
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)

@@ -144,7 +144,7 @@ def _document(outcome: "Outcome") -> dict[str, Any]:
 
 
 def _gauges(outcome: "Outcome") -> dict[str, float | None]:
-    from egf_batch.grid.series import SERIES
+    from egf_batch.grid.quantities import SERIES
 
     manifest = outcome.run.manifest
     if not outcome.published or "ensemble" not in manifest["models"]:

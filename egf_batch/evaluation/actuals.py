@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.arrays import Floats
+from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.zones import Zone
 from egf_batch.history.mix import essential_series
-from egf_batch.history.view import PAST_DAYS, Floats
+from egf_batch.history.view import PAST_DAYS
 from egf_batch.signals.derived import Fleet, MixSignals
 from egf_batch.signals.merit_order import RANGE_DAYS
 from egf_batch.signals.unclassified import FITTED_DAYS, burning_mw

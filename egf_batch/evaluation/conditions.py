@@ -7,14 +7,15 @@ from functools import partial
 
 import polars as pl
 
+from egf_batch.features.inputs import Inputs
+from egf_batch.grid.arrays import Floats
 from egf_batch.grid.days import days_from
 from egf_batch.grid.errors import InputError, UnknownNameError
-from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.quantities import DRIVERS, SERIES
 from egf_batch.grid.weather import PERFECT, vintage_of, vintages
-from egf_batch.history.view import Floats, Shortfall
+from egf_batch.history.view import Shortfall
 from egf_batch.models.base import Model, NotRunError, Predictor
 from egf_batch.models.catalogue import FAMILIES
-from egf_batch.models.inputs import Inputs
 
 MAX_LATE_HOURS = 6 * 24  # a day more, and the daily job refuses
 _HIDEABLE = (*DRIVERS, "weather")

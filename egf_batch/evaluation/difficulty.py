@@ -10,9 +10,9 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from egf_batch.grid.series import DRIVERS, GENERATION, SERIES
+from egf_batch.grid.arrays import Flags, Floats
+from egf_batch.grid.quantities import DRIVERS, GENERATION, SERIES
 from egf_batch.grid.zones import Zone
-from egf_batch.history.view import Flags, Floats
 
 STATES = 3  # low, middle and high
 MEDIAN_HOURS = 3  # so a swing of one hour is no event

@@ -8,7 +8,7 @@ import polars as pl
 
 from egf_batch.evaluation.metrics import BANDS, PINBALL, REPEATABLE
 from egf_batch.evaluation.significance import diebold_mariano
-from egf_batch.grid.series import GENERATION
+from egf_batch.grid.quantities import GENERATION
 from egf_batch.models.catalogue import FAMILIES
 
 REFERENCE = "pslp"

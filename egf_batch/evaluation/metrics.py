@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from egf_batch.grid.series import GENERATION
+from egf_batch.grid.quantities import GENERATION
 from egf_batch.grid.tables import LEVEL_COLUMNS, LEVELS
 
 BANDS = {50: ("q25", "q75"), 80: ("q10", "q90"), 90: ("q05", "q95")}

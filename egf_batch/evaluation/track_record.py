@@ -6,7 +6,7 @@ import polars as pl
 
 from egf_batch.evaluation.actuals import actuals
 from egf_batch.evaluation.metrics import scores, with_actuals
-from egf_batch.grid.series import GENERATION, OPERATOR_FORECASTS, SERIES
+from egf_batch.grid.quantities import GENERATION, OPERATOR_FORECASTS, SERIES
 from egf_batch.grid.tables import LEVEL_COLUMNS
 from egf_batch.grid.zones import Zone
 from egf_batch.signals.derived import MixSignals
@@ -23,7 +23,7 @@ _KEPT_LEVELS = ("q10", "value", "q90")
 Scores = dict[tuple[date, str, str], Document]  # by day, model and series
 
 
-def promises(forecast: pl.DataFrame, day: date) -> pl.DataFrame:
+def logged_rows(forecast: pl.DataFrame, day: date) -> pl.DataFrame:
     """The rows of a forecast that the track record needs, in small types."""
     ours = pl.col("model") == "ensemble"
     rows = forecast.filter(
@@ -35,16 +35,14 @@ def promises(forecast: pl.DataFrame, day: date) -> pl.DataFrame:
     return rows.select(pl.lit(day).alias("date"), "model", "series", "time", pl.col("value").cast(pl.Float32), bands)
 
 
-def track_record(
-    promised: pl.DataFrame, history: pl.DataFrame, zone: Zone, signals: MixSignals, today: date
-) -> Document:
-    """Score the `promises` of the `DAYS` before today against a wide table. The runbook describes the result.
+def track_record(logged: pl.DataFrame, history: pl.DataFrame, zone: Zone, signals: MixSignals, today: date) -> Document:
+    """Score the `logged_rows` of the `DAYS` before today against a wide table. The runbook describes the result.
 
     The table should lack the values that cannot be true: a source's fault is not the forecast's error.
     """
     by_key: Scores = {}
-    if not promised.is_empty():
-        past = promised.filter((today - pl.col("date")).dt.total_days().is_between(1, DAYS))
+    if not logged.is_empty():
+        past = logged.filter((today - pl.col("date")).dt.total_days().is_between(1, DAYS))
         unkept = (pl.lit(None, pl.Float32).alias(name) for name in LEVEL_COLUMNS if name not in _KEPT_LEVELS)
         measured = with_actuals(past.lazy().with_columns(unkept), actuals(history, zone, signals))
         rows = scores(measured, ["date", "model", "series"]).iter_rows(named=True)

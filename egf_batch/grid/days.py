@@ -37,3 +37,8 @@ def check_period(first: date | None, last: date | None) -> None:
 
 def utc_now() -> datetime:
     return datetime.now(UTC)
+
+
+def stamp(moment: datetime) -> str:
+    """A time as text of fixed length, which sorts as the times do."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 import polars as pl
 
 from egf_batch.grid.days import DAY
-from egf_batch.grid.series import DRIVERS, GENERATION, SERIES, WIND_AND_SOLAR, series_of
+from egf_batch.grid.quantities import DRIVERS, GENERATION, SERIES, WIND_AND_SOLAR, series_of
 from egf_batch.grid.zones import Zone
 
 # A first and a last day.

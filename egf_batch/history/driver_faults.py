@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from egf_batch.grid.days import SLOTS
-from egf_batch.grid.series import OPERATOR_FORECASTS
+from egf_batch.grid.quantities import OPERATOR_FORECASTS
 from egf_batch.history.evidence import Evidence, ratio, sums_by_day
 from egf_batch.history.faults import SMALL_MW, Fault, FaultKind, Floats, runs
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from egf_batch.grid.series import GENERATION
+from egf_batch.grid.quantities import GENERATION
 from egf_batch.history.faults import Floats, Rows
 
 

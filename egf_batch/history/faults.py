@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from egf_batch.grid.days import SLOTS
-from egf_batch.grid.series import DRIVERS, GENERATION, OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
+from egf_batch.grid.quantities import DRIVERS, GENERATION, OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from egf_batch.grid.series import OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
+from egf_batch.grid.quantities import OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
 from egf_batch.history.evidence import Evidence, ratio
 from egf_batch.history.faults import (
     LARGEST_TRIP_MW,

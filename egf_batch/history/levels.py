@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from egf_batch.grid.days import SLOTS
-from egf_batch.grid.series import GENERATION
+from egf_batch.grid.quantities import GENERATION
 
 Values = NDArray[np.float32]  # [UTC day, quarter hour], NaN where there is none
 Days = NDArray[np.intp]  # sorted rows of those

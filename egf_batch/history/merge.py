@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from egf_batch.grid.series import PARTS
+from egf_batch.grid.quantities import PARTS
 from egf_batch.grid.tables import TIME
 
 NO_ROWS = pl.DataFrame(schema={"time": TIME})

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from egf_batch.grid.series import GENERATION, SERIES, WIND_AND_SOLAR
+from egf_batch.grid.quantities import GENERATION, SERIES, WIND_AND_SOLAR
 from egf_batch.grid.zones import Zone
 
 MIN_SHARE = 0.01  # of generation. A smaller type that falls silent leaves the mix.

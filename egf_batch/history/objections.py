@@ -8,7 +8,7 @@ import polars as pl
 
 from egf_batch.grid.days import DAY, SLOTS, STEP
 from egf_batch.grid.errors import InputError
-from egf_batch.grid.series import DRIVERS, GENERATION, PARTS, SERIES, is_flow, series_of
+from egf_batch.grid.quantities import DRIVERS, GENERATION, PARTS, SERIES, is_flow, series_of
 from egf_batch.grid.zones import Zone
 from egf_batch.history.index import Index
 from egf_batch.history.levels import LOADS, Levels, Values

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from egf_batch.grid.days import DAY, SLOTS, STEP, days_from, local_day
 from egf_batch.grid.editions import MARKET_CLOCK
-from egf_batch.grid.series import DRIVERS, SERIES, closures
+from egf_batch.grid.quantities import DRIVERS, SERIES, closures
 from egf_batch.grid.sun import DARK, sun_height
 from egf_batch.grid.zones import Zone
 from egf_batch.history.clock import Clock, clock_of, row_of_place

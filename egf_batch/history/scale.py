@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from egf_batch.grid.days import SLOTS
-from egf_batch.grid.series import GENERATION, series_of
+from egf_batch.grid.quantities import GENERATION, series_of
 from egf_batch.history.levels import (
     LOADS,
     MIX_TYPES,

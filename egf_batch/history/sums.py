@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from egf_batch.grid.days import SLOTS, day_start
-from egf_batch.grid.series import (
+from egf_batch.grid.quantities import (
     DRIVERS,
     GENERATION,
     PARTS,

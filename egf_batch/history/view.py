@@ -4,15 +4,14 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from egf_batch.grid.arrays import Flags, Floats
 from egf_batch.grid.days import DAY, SLOTS, STEP, day_start, days_from, local_day
 from egf_batch.grid.editions import MARKET_CLOCK, issue_moment
-from egf_batch.grid.series import DRIVERS, SERIES, TRACED
+from egf_batch.grid.quantities import DRIVERS, SERIES, TRACED
 from egf_batch.grid.weather import PERFECT, vintage_of, weather_column
 from egf_batch.grid.weather import VARIABLES as WEATHER
 from egf_batch.grid.zones import Zone
@@ -20,10 +19,7 @@ from egf_batch.history import quality
 from egf_batch.history.clock import clock_of, row_of_place
 from egf_batch.history.mix import essential_series
 from egf_batch.history.quality import CHECKED
-from egf_batch.history.weather import Vintages
-
-Floats = NDArray[np.floating[Any]]
-Flags = NDArray[np.bool_]
+from egf_batch.history.vintages import Vintages
 
 PAST_DAYS = 42  # whole days before the day of issue that a view holds
 MAX_LEAD_DAYS = 7

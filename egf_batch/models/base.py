@@ -6,9 +6,8 @@ from datetime import date
 
 import numpy as np
 
-from egf_batch.grid.errors import InputError
-from egf_batch.history.view import Floats
-from egf_batch.models.inputs import Inputs
+from egf_batch.features.inputs import Inputs
+from egf_batch.grid.arrays import Floats
 
 # What training stores for one model, by file name.
 Files = Mapping[str, bytes]
@@ -20,12 +19,6 @@ Predictor = Callable[[Inputs], Floats]
 
 class NotRunError(Exception):
     """A backtest leaves this model out on this day, to save time. That is no failure."""
-
-
-def check_inputs_version(stored: int, newest: int) -> None:
-    """A model would give wrong numbers on inputs that it was not trained on."""
-    if stored > newest:
-        raise InputError("A newer release trained this model, on inputs that this one lacks. Upgrade egf-batch.")
 
 
 def finite_forecast(predict: Predictor, inputs: Inputs) -> Floats:

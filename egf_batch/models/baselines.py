@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from egf_batch.features.drivers import FORECAST_SERIES, PRICE
+from egf_batch.features.inputs import Inputs
+from egf_batch.features.profiles import latest_profile, type_profiles
+from egf_batch.grid.arrays import Floats, first_known
 from egf_batch.grid.days import SLOTS
-from egf_batch.grid.series import OPERATOR_FORECASTS, SERIES
-from egf_batch.history.view import COLUMNS, Floats
-from egf_batch.models.arrays import first_known
-from egf_batch.models.drivers import FORECAST_SERIES, PRICE
-from egf_batch.models.inputs import Inputs
-from egf_batch.models.profiles import latest_profile, type_profiles
+from egf_batch.grid.quantities import OPERATOR_FORECASTS, SERIES
+from egf_batch.history.view import COLUMNS
 
 
 def persistence(inputs: Inputs) -> Floats:

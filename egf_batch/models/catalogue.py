@@ -10,7 +10,7 @@ from egf_batch.grid.errors import InputError, UnknownNameError
 class Family:
     inputs: str  # what it sees, for the leaderboard
     server: str | None = None  # the module in `models` with `load(files) -> Predictor`
-    trainer: str | None = None  # the module in `training` with `train(job) -> files`
+    trainer: str | None = None  # the module in `models` with `train(job) -> files`
     slow: bool = False  # `backtest --every` does not run it on the days between, not even to calibrate it
 
 
@@ -21,20 +21,20 @@ FAMILIES = {
     "persistence": Family("history"),
     "pslp": Family(_CALENDAR),
     "tso": Family("operators' forecast"),
-    "sarima": Family(_ALL, "sarima", "sarima"),
-    "lstm": Family(_ALL, "lstm", "lstm"),
-    "trees": Family(_ALL, "trees", "trees"),
+    "sarima": Family(_ALL, "sarima.predict", "sarima.train"),
+    "lstm": Family(_ALL, "lstm.predict", "lstm.train"),
+    "trees": Family(_ALL, "trees.predict", "trees.train"),
     "ensemble": Family(_ALL),
-    "lstm-step": Family(_CALENDAR, "families.classic", "families.lstm_step"),
-    "lstm-block": Family(_CALENDAR, "families.classic", "families.lstm_block"),
-    "seq2seq": Family(_ALL, "families.direct", "families.seq2seq"),
-    "deepar": Family(_ALL, "families.deepar", "families.deepar", slow=True),
-    "cnn-lstm": Family(_ALL, "families.direct", "families.cnn_lstm"),
-    "transformer": Family(_ALL, "families.direct", "families.transformer"),
-    "tbats": Family("history", "families.tbats", "families.tbats"),
-    "var": Family(_CALENDAR, "families.var", "families.var"),
-    "nnar": Family("history", "families.nnar", "families.nnar", slow=True),
-    "bagged-ets": Family("history", "families.bagged_ets", "families.bagged_ets", slow=True),
+    "lstm-step": Family(_CALENDAR, "reference.classic.predict", "reference.classic.lstm_step"),
+    "lstm-block": Family(_CALENDAR, "reference.classic.predict", "reference.classic.lstm_block"),
+    "seq2seq": Family(_ALL, "reference.direct.predict", "reference.direct.seq2seq"),
+    "deepar": Family(_ALL, "reference.deepar.predict", "reference.deepar.train", slow=True),
+    "cnn-lstm": Family(_ALL, "reference.direct.predict", "reference.direct.cnn_lstm"),
+    "transformer": Family(_ALL, "reference.direct.predict", "reference.direct.transformer"),
+    "tbats": Family("history", "reference.tbats.predict", "reference.tbats.train"),
+    "var": Family(_CALENDAR, "reference.var.predict", "reference.var.train"),
+    "nnar": Family("history", "reference.nnar.predict", "reference.nnar.train", slow=True),
+    "bagged-ets": Family("history", "reference.bagged_ets.predict", "reference.bagged_ets.train", slow=True),
 }
 
 MEMBERS = ("persistence", "pslp", "sarima", "lstm", "trees")

@@ -15,19 +15,19 @@ from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.difficulty import ShareTested, hourly_series, share_tested
 from egf_batch.evaluation.leaderboard import REFERENCE, Cost, daily_losses, leaderboard, with_skill
 from egf_batch.evaluation.metrics import scores, with_actuals
+from egf_batch.features.inputs import Inputs
+from egf_batch.forecasting.forecaster import Forecast, Forecaster
+from egf_batch.forecasting.table import compact_rows, forecast_table
 from egf_batch.grid.days import DAY, check_period, day_start
 from egf_batch.grid.errors import EgfError, InputError
 from egf_batch.history.archive import Index, read_history
 from egf_batch.history.view import View
 from egf_batch.models.base import Model
 from egf_batch.models.catalogue import needed_for
-from egf_batch.models.forecaster import Forecast, Forecaster
-from egf_batch.models.inputs import Inputs
-from egf_batch.models.versions import Version
-from egf_batch.pipelines.contenders import Stint, stints
+from egf_batch.pipelines.folds import Fold, folds
 from egf_batch.pipelines.issuing import Request, check_enough, read_for, signals_for, timeline_for
 from egf_batch.progress import progress
-from egf_batch.publishing.table import compact_rows, forecast_table
+from egf_batch.registry.versions import Version
 from egf_batch.settings import Settings
 from egf_batch.signals.derived import UNITS
 
@@ -67,16 +67,16 @@ def backtest(
     signals = signals_for(settings, index)
 
     parts, left_out, done = {}, {}, []
-    timed: list[tuple[Stint, View]] = []
-    for stint in stints(settings, first, last, request, model_version, conditions):
-        done.append(stint)
-        perfect_weather = any(version.perfect_weather for version in stint.versions.values())
+    timed: list[tuple[Fold, View]] = []
+    for fold in folds(settings, first, last, request, model_version, conditions):
+        done.append(fold)
+        perfect_weather = any(version.perfect_weather for version in fold.versions.values())
         visible = conditions.visible(history, perfect_weather)
-        timeline = timeline_for(visible, zone, stint.days[0] - DAY, stint.days[-1] - DAY)
-        forecaster = Forecaster(timeline, conditions.thinned(stint.models), request.days, signals, settings.threads)
+        timeline = timeline_for(visible, zone, fold.days[0] - DAY, fold.days[-1] - DAY)
+        forecaster = Forecaster(timeline, conditions.thinned(fold.models), request.days, signals, settings.threads)
         views = (
             (day, timeline.on(day - DAY, request.issue_time).lacking(conditions.shortfall))
-            for day in progress(stint.days, "Backtest")
+            for day in progress(fold.days, "Backtest")
         )
         for day, result in _issued(forecaster, views, request, index):
             if isinstance(result, EgfError):
@@ -86,7 +86,7 @@ def backtest(
             if result.failures:
                 left_out[day] = "; ".join(f"{name} failed: {why}" for name, why in result.failures.items())
             elif len(timed) < _TIMED_VIEWS:
-                timed.append((stint, result.inputs.view))
+                timed.append((fold, result.inputs.view))
     if not parts:
         raise InputError(next(iter(left_out.values())))
 
@@ -105,7 +105,7 @@ def backtest(
         leaderboard=leaderboard(daily_losses(measured), costs),
         days=list(parts),
         share=share_tested(_hourly_history(settings, index), zone, delivered),
-        refits=[next(iter(stint.versions.values())).until for stint in done if conditions.refit_every],
+        refits=[next(iter(fold.versions.values())).until for fold in done if conditions.refit_every],
     )
 
 
@@ -143,12 +143,12 @@ def _check_period(settings: Settings, first: date, last: date) -> None:
         raise InputError(f"A backtest covers at most {MAX_DAYS} days. Split the period.")
 
 
-def _cost(name: str, done: Sequence[Stint], timed: Sequence[tuple[Stint, View]], leads: int) -> Cost:
+def _cost(name: str, done: Sequence[Fold], timed: Sequence[tuple[Fold, View]], leads: int) -> Cost:
     """An ensemble costs what its members do."""
     members = [member for member in needed_for([name]) if member in done[0].models]
     trained = [member for member in members if member in done[0].training_s]
-    training_s = fmean(sum(stint.training_s[member] for member in trained) for stint in done) if trained else None
-    times_ms = [_cpu_ms([stint.models[member] for member in members], Inputs(view, leads)) for stint, view in timed]
+    training_s = fmean(sum(fold.training_s[member] for member in trained) for fold in done) if trained else None
+    times_ms = [_cpu_ms([fold.models[member] for member in members], Inputs(view, leads)) for fold, view in timed]
     return Cost(training_s, median(times_ms) if times_ms else None)
 
 

@@ -13,7 +13,7 @@ import polars as pl
 
 from egf_batch.grid.days import DAY, check_period, day_start, local_day
 from egf_batch.grid.errors import EgfError, InputError, TemporaryError, UnknownNameError
-from egf_batch.grid.series import DRIVERS, SERIES, series_of
+from egf_batch.grid.quantities import DRIVERS, SERIES, series_of
 from egf_batch.grid.tables import Publisher, Readings
 from egf_batch.history.archive import (
     check_publisher,
@@ -33,12 +33,12 @@ from egf_batch.progress import progress
 from egf_batch.settings import Settings
 from egf_batch.sources.base import Feed, RejectedError, SourceError, defined_by_publisher
 from egf_batch.sources.download import Outcome, download
-from egf_batch.sources.smard_json import REGIONS
+from egf_batch.sources.smard.answers import REGIONS
 
 log = logging.getLogger(__name__)
 
 # Each module has `feeds(settings)`.
-SOURCES: dict[Publisher, str] = {"entsoe": "egf_batch.sources.entsoe", "smard": "egf_batch.sources.smard"}
+SOURCES: dict[Publisher, str] = {"entsoe": "egf_batch.sources.entsoe.client", "smard": "egf_batch.sources.smard.client"}
 DEFAULT_DAYS = 70
 SAVE_EVERY_S = 5.0
 _LOG_EVERY_S = 30

@@ -10,15 +10,13 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from egf_batch.evaluation.track_record import track_record
-from egf_batch.grid.days import DAY, local_day
+from egf_batch.grid.days import DAY, local_day, stamp
 from egf_batch.grid.editions import MARKET_CLOCK, issue_moment
 from egf_batch.grid.errors import EgfError, InputError
 from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import keep_rebuilt
 from egf_batch.history.view import MAX_LEAD_DAYS, only_public
 from egf_batch.models.catalogue import MEMBERS, trained_among
-from egf_batch.models.lineup import in_service, load_models, service_faults
-from egf_batch.models.versions import Registry, Version, read_registry
 from egf_batch.pipelines.fetch import DEFAULT_DAYS, Update, refetch_lost
 from egf_batch.pipelines.issuing import Request, period_read, read_for, signals_for, timeline_for
 from egf_batch.pipelines.refresh import blaming_the_source, refresh
@@ -27,9 +25,10 @@ from egf_batch.pipelines.run import make_run
 from egf_batch.pipelines.schedule import EARLY, already_published, delivery_day, wait_for_drivers
 from egf_batch.publishing.folders import REPORT
 from egf_batch.publishing.ledger import enter_in_ledger, read_ledger
-from egf_batch.publishing.manifest import stamp
 from egf_batch.publishing.ranking import is_backfill, is_early
 from egf_batch.publishing.runs import Run, publish, run_prefix
+from egf_batch.registry.choice import in_service, load_models, service_faults
+from egf_batch.registry.versions import Registry, Version, read_registry
 from egf_batch.report.run import run_page
 from egf_batch.settings import Settings
 from egf_batch.store.documents import Document, unique_id
@@ -109,8 +108,8 @@ def forecast(
         run = make_run(timeline, inputs, index, models, signals, request, day, issued_at, settings.threads, unfetched)
     record = None
     with _dispensable("score the track record"):
-        promised = read_ledger(store, zone, run.manifest["issue"])
-        record = track_record(promised, timeline.checked.sound_table(), zone, signals, issue_day)
+        logged = read_ledger(store, zone, run.manifest["issue"])
+        record = track_record(logged, timeline.checked.sound_table(), zone, signals, issue_day)
     identity = _identity(zone, run.manifest, settings.now(), run_id)
     notes: Document = {"fetch_problems": list(update.problems), "track_record": record}
     if faults:

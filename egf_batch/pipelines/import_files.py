@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from egf_batch.grid.errors import InputError
-from egf_batch.grid.series import PARTS
+from egf_batch.grid.quantities import PARTS
 from egf_batch.grid.tables import Publisher, Readings
 from egf_batch.history.archive import check_publisher, read_index
 from egf_batch.history.contents import Content, contents

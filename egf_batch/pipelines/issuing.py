@@ -6,10 +6,11 @@ from datetime import date, datetime, time, timedelta
 import numpy as np
 import polars as pl
 
+from egf_batch.forecasting.forecaster import HINDCAST_DAYS
 from egf_batch.grid.days import DAY, STEP
 from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError, TemporaryError
-from egf_batch.grid.series import SERIES, closures, series_of
+from egf_batch.grid.quantities import SERIES, closures, series_of
 from egf_batch.grid.weather import PERFECT, vintage_of
 from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import Index, read_history
@@ -17,7 +18,6 @@ from egf_batch.history.merge import merge_all
 from egf_batch.history.mix import SIZED_ON_DAYS
 from egf_batch.history.view import MAX_LEAD_DAYS, PAST_DAYS, TODAY, Timeline, View, period_needed
 from egf_batch.models.catalogue import DEFAULT_MODELS, check_names
-from egf_batch.models.forecaster import REPLAYED_DAYS
 from egf_batch.settings import Settings
 from egf_batch.signals.derived import MixSignals
 from egf_batch.signals.emissions import emission_factors
@@ -50,7 +50,7 @@ class Request:
 
 
 def period_read(zone: Zone, first_issue: date, last_issue: date) -> tuple[datetime, datetime]:
-    return period_needed(zone, first_issue - DAY * REPLAYED_DAYS, last_issue)
+    return period_needed(zone, first_issue - DAY * HINDCAST_DAYS, last_issue)
 
 
 def read_for(
@@ -93,7 +93,7 @@ def signals_for(settings: Settings, index: Index) -> MixSignals:
 
 
 def timeline_for(table: pl.DataFrame, zone: Zone, first_issue: date, last_issue: date) -> Timeline:
-    return Timeline(table, zone, first_issue - DAY * REPLAYED_DAYS, last_issue)
+    return Timeline(table, zone, first_issue - DAY * HINDCAST_DAYS, last_issue)
 
 
 def check_enough(view: View, index: Index) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 from egf_batch.evaluation.difficulty import noise_to_aggregate, present, series_profile
 from egf_batch.grid.days import SLOTS, local_day
 from egf_batch.grid.errors import InputError
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.quantities import SERIES
 from egf_batch.pipelines.export import load_history
 from egf_batch.pipelines.issuing import FILL_HISTORY
 from egf_batch.settings import Settings

@@ -9,12 +9,12 @@ from egf_batch.grid.days import local_day
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.tables import LEVEL_COLUMNS
 from egf_batch.history.archive import Index
-from egf_batch.models.lineup import load_models
-from egf_batch.models.versions import read_registry, versions_by_id
 from egf_batch.pipelines.issuing import Request, timeline_for
 from egf_batch.pipelines.published import published_run
 from egf_batch.pipelines.run import make_run
 from egf_batch.publishing.runs import Run, read_run
+from egf_batch.registry.choice import load_models
+from egf_batch.registry.versions import read_registry, versions_by_id
 from egf_batch.settings import Settings
 from egf_batch.signals.derived import MixSignals
 

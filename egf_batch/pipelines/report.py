@@ -5,14 +5,14 @@ import polars as pl
 from egf_batch import __version__
 from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.difficulty import present
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.quantities import SERIES
 from egf_batch.history.archive import read_index
-from egf_batch.models.versions import read_files, read_notes
 from egf_batch.pipelines.backtest import Backtest
 from egf_batch.pipelines.export import load_history
 from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.profile import Profile
 from egf_batch.pipelines.service import find_version
+from egf_batch.registry.versions import read_files, read_notes
 from egf_batch.report.backtest import backtest_page
 from egf_batch.report.page import Origin
 from egf_batch.report.profile import profile_page

@@ -5,15 +5,15 @@ from datetime import date, datetime
 
 import polars as pl
 
-from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.quantities import DRIVERS, SERIES
 from egf_batch.history.index import Index
-from egf_batch.models.lineup import rolled_back
-from egf_batch.models.versions import Registry
 from egf_batch.publishing.folders import folder_damage
 from egf_batch.publishing.latest import read_pointer
 from egf_batch.publishing.ranking import is_backfill, merit, pointer_of
 from egf_batch.publishing.runs import Run, read_run
 from egf_batch.publishing.slots import read_slot
+from egf_batch.registry.choice import rolled_back
+from egf_batch.registry.versions import Registry
 from egf_batch.settings import Settings
 from egf_batch.store.documents import Document
 

@@ -8,22 +8,22 @@ import polars as pl
 
 from egf_batch import __version__
 from egf_batch.cpus import one_blas_thread
-from egf_batch.grid.days import DAY, day_start, local_day
+from egf_batch.forecasting.explanation import explain
+from egf_batch.forecasting.forecaster import Forecaster
+from egf_batch.forecasting.health import input_problems
+from egf_batch.forecasting.outlook import listed_explanation, outlook
+from egf_batch.forecasting.table import compact_rows, forecast_table
+from egf_batch.grid.days import DAY, day_start, local_day, stamp
 from egf_batch.grid.errors import InputError
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.tables import MEDIAN
 from egf_batch.history.archive import Index
 from egf_batch.history.view import Timeline
 from egf_batch.models.base import Model
 from egf_batch.models.catalogue import trained_among
-from egf_batch.models.explanation import explain
-from egf_batch.models.forecaster import Forecaster
 from egf_batch.pipelines.issuing import Request, check_enough
-from egf_batch.publishing.health import input_problems
-from egf_batch.publishing.manifest import freshness, listed_findings, listed_weights, stamp
-from egf_batch.publishing.outlook import listed_explanation, outlook
+from egf_batch.publishing.manifest import freshness, listed_findings, listed_weights
 from egf_batch.publishing.runs import Run
-from egf_batch.publishing.table import compact_rows, forecast_table
 from egf_batch.signals.derived import UNITS, MixSignals
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
-from egf_batch.grid.days import DAY, local_day
+from egf_batch.grid.days import DAY, local_day, stamp
 from egf_batch.grid.editions import issue_moment
-from egf_batch.grid.series import DRIVERS
+from egf_batch.grid.quantities import DRIVERS
 from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import read_history
 from egf_batch.history.view import Timeline, period_needed
@@ -15,7 +15,6 @@ from egf_batch.pipelines.fetch import bring_up_to_date
 from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.published import run_of_edition
 from egf_batch.publishing.folders import folder_damage
-from egf_batch.publishing.manifest import stamp
 from egf_batch.publishing.ranking import is_backfill
 from egf_batch.publishing.runs import Run, place, read_run
 from egf_batch.settings import Settings

@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass, replace
 
-from egf_batch.grid.days import DAY, local_day
+from egf_batch.features.inputs import Inputs
+from egf_batch.grid.days import DAY, local_day, stamp
 from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError, UnknownNameError
-from egf_batch.grid.series import SERIES, series_of
+from egf_batch.grid.quantities import SERIES, series_of
 from egf_batch.history.archive import read_index
 from egf_batch.history.view import MAX_LEAD_DAYS, View
 from egf_batch.models.base import finite_forecast
 from egf_batch.models.catalogue import FAMILIES
-from egf_batch.models.inputs import Inputs
-from egf_batch.models.lineup import in_service, open_version, service_faults, succession, unknown_in_service
-from egf_batch.models.versions import Registry, Version, change_registry, read_registry, versions_by_id
 from egf_batch.pipelines.issuing import FILL_HISTORY, read_for, timeline_for
-from egf_batch.publishing.manifest import stamp
+from egf_batch.registry.choice import in_service, open_version, service_faults, succession, unknown_in_service
+from egf_batch.registry.versions import Registry, Version, change_registry, read_registry, versions_by_id
 from egf_batch.settings import Settings
 from egf_batch.store.documents import Document
 

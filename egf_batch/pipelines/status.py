@@ -8,10 +8,10 @@ from datetime import datetime, time, timedelta
 import polars as pl
 
 from egf_batch.evaluation.track_record import track_record
-from egf_batch.grid.days import DAY, STEP, day_start, local_day
+from egf_batch.grid.days import DAY, STEP, day_start, local_day, stamp
 from egf_batch.grid.editions import EVENING, MORNING
 from egf_batch.grid.errors import InputError
-from egf_batch.grid.series import DRIVERS, SERIES, series_of
+from egf_batch.grid.quantities import DRIVERS, SERIES, series_of
 from egf_batch.history import quality
 from egf_batch.history.archive import lost_months, read_history, read_index
 from egf_batch.history.contents import contents
@@ -19,8 +19,6 @@ from egf_batch.history.index import Index
 from egf_batch.history.merge import NO_ROWS
 from egf_batch.history.months import refill
 from egf_batch.history.view import PAST_DAYS, period_needed
-from egf_batch.models.lineup import service_faults
-from egf_batch.models.versions import read_files, read_registry
 from egf_batch.pipelines.issuing import FILL_HISTORY, signals_for
 from egf_batch.pipelines.published import run_of_edition
 from egf_batch.pipelines.schedule import delivery_day
@@ -28,9 +26,11 @@ from egf_batch.pipelines.service import list_versions
 from egf_batch.publishing.folders import folder_damage, read_manifest
 from egf_batch.publishing.latest import ALL, pointer_damage, read_editions, read_pointer
 from egf_batch.publishing.ledger import read_ledger
-from egf_batch.publishing.manifest import listed_findings, stamp
+from egf_batch.publishing.manifest import listed_findings
 from egf_batch.publishing.ranking import edition_of, pointer_of
 from egf_batch.publishing.slots import slot_damage
+from egf_batch.registry.choice import service_faults
+from egf_batch.registry.versions import read_files, read_registry
 from egf_batch.settings import Settings
 from egf_batch.store.documents import DamagedError, Document
 

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from egf_batch.evaluation.actuals import actuals
+from egf_batch.grid.arrays import Flags
 from egf_batch.grid.days import DAY, STEP, day_start
 from egf_batch.grid.errors import InputError
-from egf_batch.grid.series import GENERATION, flow_from, flow_to, is_flow
+from egf_batch.grid.quantities import GENERATION, flow_from, flow_to, is_flow
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import ZONES
 from egf_batch.history.archive import read_history, write_history
-from egf_batch.history.view import PAST_DAYS, Flags
+from egf_batch.history.view import PAST_DAYS
 from egf_batch.pipelines.fetch import DEFAULT_DAYS, Update, bring_up_to_date, fetch_feeds
 from egf_batch.pipelines.issuing import signals_for
 from egf_batch.settings import Settings
@@ -104,7 +105,7 @@ def _node(settings: Settings, name: str, grid: pl.DataFrame) -> pl.DataFrame:
 def _fetch_network(settings: Settings, first: date, last: date) -> Update:
     if not settings.entsoe_api_key:
         return Update(("Flow tracing needs an ENTSO-E token. Set ENTSOE_API_KEY.",), token_rejected=True)
-    from egf_batch.sources import entsoe
+    from egf_batch.sources.entsoe import client as entsoe
 
     client, home = entsoe.Client(settings), settings.zone
     network = [home, *entsoe.neighbours(home)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from egf_batch.cpus import one_blas_thread
-from egf_batch.grid.days import DAY, day_start, local_day
+from egf_batch.grid.days import DAY, day_start, local_day, stamp
 from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import Zone
@@ -15,17 +15,16 @@ from egf_batch.history.archive import read_history, read_index
 from egf_batch.history.view import period_needed
 from egf_batch.models.base import Files
 from egf_batch.models.catalogue import DEFAULT_MODELS, FAMILIES, check_names, trained_among
-from egf_batch.models.versions import Registry, Version, change_registry, read_registry, write_files
+from egf_batch.models.trainers import trainer_of
 from egf_batch.pipelines.fetch import Update, refetch_lost
 from egf_batch.pipelines.issuing import FILL_HISTORY
 from egf_batch.pipelines.refresh import blaming_the_source, refresh
 from egf_batch.pipelines.service import check_version, put_in_service
 from egf_batch.pipelines.trial import judge
-from egf_batch.publishing.manifest import stamp
+from egf_batch.registry.versions import Registry, Version, change_registry, read_registry, write_files
 from egf_batch.settings import Settings
 from egf_batch.store.documents import Document, unique_id
 from egf_batch.training.job import MAX_DAYS, Job, plan_job
-from egf_batch.training.trainers import trainer_of
 
 log = logging.getLogger(__name__)
 

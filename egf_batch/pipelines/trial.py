@@ -8,16 +8,17 @@ from datetime import date
 import numpy as np
 
 from egf_batch.evaluation.significance import diebold_mariano
+from egf_batch.forecasting.forecaster import Derivation, Forecaster
+from egf_batch.grid.arrays import Floats
 from egf_batch.grid.days import DAY, days_from
 from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.tables import MEDIAN
-from egf_batch.history.view import Floats, Timeline
-from egf_batch.models.forecaster import Derivation, Forecaster
-from egf_batch.models.lineup import load_models, open_version, succession
-from egf_batch.models.versions import Registry, Version
+from egf_batch.history.view import Timeline
 from egf_batch.pipelines.issuing import Request, read_for, signals_for, timeline_for
+from egf_batch.registry.choice import load_models, open_version, succession
+from egf_batch.registry.versions import Registry, Version
 from egf_batch.settings import Settings
 from egf_batch.store.documents import Document
 

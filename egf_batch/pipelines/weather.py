@@ -14,8 +14,8 @@ from egf_batch.history.objections import check_not_future
 from egf_batch.pipelines.fetch import Update, fetch_feeds
 from egf_batch.settings import Settings
 from egf_batch.sources.base import SourceError
-from egf_batch.sources.weather import ARCHIVE_BEGINS, Client
-from egf_batch.sources.weather_table import read_perfect_weather
+from egf_batch.sources.weather.open_meteo import ARCHIVE_BEGINS, Client
+from egf_batch.sources.weather.table import read_perfect_weather
 
 # A run fetches a little after its time of issue, and that forecast counts as the one of that time.
 _GRACE = timedelta(minutes=45)

@@ -10,10 +10,10 @@ from egf_batch.grid.days import DAY, STEP, at_local, day_start, days_from, local
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.tables import FORECAST_SCHEMA
 from egf_batch.history.view import MAX_LEAD_DAYS
-from egf_batch.models.lineup import rolled_back
-from egf_batch.models.versions import read_registry
 from egf_batch.publishing.folders import read_manifest
 from egf_batch.publishing.slots import best_runs
+from egf_batch.registry.choice import rolled_back
+from egf_batch.registry.versions import read_registry
 from egf_batch.settings import Settings
 from egf_batch.signals.window import Window, cleanest_window
 from egf_batch.store.base import side_by_side

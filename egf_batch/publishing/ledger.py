@@ -8,7 +8,7 @@ from datetime import date
 
 import polars as pl
 
-from egf_batch.evaluation.track_record import DAYS, promises
+from egf_batch.evaluation.track_record import DAYS, logged_rows
 from egf_batch.grid.days import DAY
 from egf_batch.grid.zones import Zone
 from egf_batch.publishing.ranking import completed, merit, pointer_of
@@ -32,7 +32,7 @@ def enter_in_ledger(store: Store, zone: Zone, run: Run) -> None:
     day = date.fromisoformat(pointer["date"])
     if pointer["backfill"] or pointer["in_sample"] or "ensemble" not in run.manifest["models"]:
         return
-    new = promises(run.forecast, day)
+    new = logged_rows(run.forecast, day)
     if new.is_empty():  # its first day lies further ahead than tomorrow
         return
     oldest = day - DAY * (DAYS + 1)

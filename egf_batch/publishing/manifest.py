@@ -2,22 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from datetime import UTC, datetime
 
 import polars as pl
 
-from egf_batch.grid.days import STEP
-from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.arrays import Floats
+from egf_batch.grid.days import STEP, stamp
+from egf_batch.grid.quantities import DRIVERS, SERIES
 from egf_batch.history.quality import Finding
-from egf_batch.history.view import EXTRAS, Floats
+from egf_batch.history.view import EXTRAS
 from egf_batch.store.documents import Document
 
 _LISTED_FINDINGS = 50
-
-
-def stamp(moment: datetime) -> str:
-    """A time as text of fixed length, which sorts as the times do."""
-    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def freshness(inputs: pl.DataFrame) -> dict[str, str]:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from egf_batch.evaluation.leaderboard import REFERENCE
 from egf_batch.evaluation.metrics import BANDS, mix_errors
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.tables import LEVEL_COLUMNS, LEVELS
 from egf_batch.report.charts import Chart, Layer, as_values, figures, name_axis
 from egf_batch.report.health import MIX_ERROR

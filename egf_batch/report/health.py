@@ -6,7 +6,7 @@ from datetime import date
 import polars as pl
 from markupsafe import Markup
 
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.quantities import SERIES
 from egf_batch.report.charts import Chart, Layer, day_axis, figures
 from egf_batch.report.html import Section, facts, folded, paragraph, table, tiles
 from egf_batch.report.outline import Outline

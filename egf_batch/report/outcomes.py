@@ -9,7 +9,7 @@ import polars as pl
 from markupsafe import Markup
 
 from egf_batch.evaluation.leaderboard import REFERENCE
-from egf_batch.grid.series import GENERATION
+from egf_batch.grid.quantities import GENERATION
 from egf_batch.grid.zones import Zone
 from egf_batch.report.charts import HOUR, Axis, Chart, Layer, Values, day_axis, figures, time_axis, with_bands
 from egf_batch.report.html import Section, paragraph, table, with_bar

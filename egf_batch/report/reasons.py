@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from egf_batch.models.explanation import USUAL_DAYS
+from egf_batch.forecasting.explanation import USUAL_DAYS
 from egf_batch.report.html import Section, folded, paragraph, table, with_bar
 from egf_batch.report.outline import Outline
 from egf_batch.report.styles import DRAWN

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from egf_batch.grid.series import SERIES, WIND_AND_SOLAR
+from egf_batch.grid.quantities import SERIES, WIND_AND_SOLAR
 from egf_batch.report.words import name_of
 from egf_batch.signals.derived import UNITS
 

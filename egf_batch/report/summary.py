@@ -5,7 +5,7 @@ import re
 from markupsafe import Markup
 
 from egf_batch.grid.days import DAY, day_start
-from egf_batch.grid.series import OPERATOR_FORECASTS, SERIES
+from egf_batch.grid.quantities import OPERATOR_FORECASTS, SERIES
 from egf_batch.report.html import notice, paragraph, tiles
 from egf_batch.report.outline import WINDOW_HOURS, Day, Outline
 from egf_batch.report.words import amount, chance, hours, listed, local, name_of, number, short_day

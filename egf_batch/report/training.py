@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from egf_batch.grid.days import DAY
-from egf_batch.models.versions import Version
+from egf_batch.registry.versions import Version
 from egf_batch.report.charts import Axis, Chart, Layer, Mark, Values, as_values, figures
 from egf_batch.report.html import Section, facts, paragraph, table
 from egf_batch.report.page import Origin, page

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from egf_batch.features.inputs import Inputs
+from egf_batch.grid.arrays import Floats, first_known, mean_of_known
 from egf_batch.grid.days import SLOTS
-from egf_batch.history.view import TODAY, Floats
-from egf_batch.models.arrays import first_known, mean_of_known
-from egf_batch.models.inputs import Inputs
+from egf_batch.history.view import TODAY
 
 _MIN_SLOTS = 3 * SLOTS
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from egf_batch.grid.series import GENERATION, SERIES, TRACED, WIND_AND_SOLAR
-from egf_batch.history.view import TODAY, Flags, Floats
-from egf_batch.models.arrays import first_known, mean_of_known
-from egf_batch.models.inputs import Inputs
-from egf_batch.settings import Thresholds
+from egf_batch.features.inputs import Inputs
+from egf_batch.grid.arrays import Flags, Floats, first_known, mean_of_known
+from egf_batch.grid.quantities import GENERATION, SERIES, TRACED, WIND_AND_SOLAR
+from egf_batch.grid.thresholds import Thresholds
+from egf_batch.history.view import TODAY
 from egf_batch.signals.consumption import consumption_formula
 from egf_batch.signals.emissions import Factors
 from egf_batch.signals.merit_order import COSTS_EUR_PER_MWH, RANGE_DAYS, merit_order, position

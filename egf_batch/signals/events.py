@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from egf_batch.grid.series import GENERATION, SERIES, WIND_AND_SOLAR
-from egf_batch.history.view import Flags, Floats
-from egf_batch.models.forecaster import Forecast
-from egf_batch.settings import Thresholds
+from egf_batch.grid.arrays import Flags, Floats
+from egf_batch.grid.quantities import GENERATION, SERIES, WIND_AND_SOLAR
+from egf_batch.grid.thresholds import Thresholds
 from egf_batch.signals.derived import UNITS, total_mw
 
 EVENTS = ("dark_lull", "renewable_surplus")
@@ -32,11 +31,15 @@ def margins(values: Floats, reported: Flags, thresholds: Thresholds) -> Floats:
     return np.log(np.where(whole, past, np.nan))
 
 
-def event_probabilities(forecast: Forecast, median: Floats, thresholds: Thresholds) -> Floats:
-    """[event, lead] for the ensemble's median [name, lead, slot]. NaN in a zone without measured load."""
-    reported = forecast.inputs.reported
+def event_probabilities(
+    median: Floats, hindcasts: tuple[Floats, ...], reported: Flags, thresholds: Thresholds
+) -> Floats:
+    """[event, lead] for the ensemble's median [name, lead, slot]. NaN in a zone without measured load.
+
+    `hindcasts` are its medians of earlier days and how they came out, each [day, name, lead, slot].
+    """
     expected = margins(median, reported, thresholds)
-    then, outcome = (margins(np.moveaxis(days, 0, 1), reported, thresholds) for days in forecast.replayed)
+    then, outcome = (margins(np.moveaxis(days, 0, 1), reported, thresholds) for days in hindcasts)
     misses = outcome - then  # [event, day, lead]
     # A day of strong wind errs less, in proportion, than a calm one: days like this one count most.
     weights = np.nan_to_num(np.exp(-np.abs(then - expected[:, None]) / 0.7) * np.isfinite(misses))

@@ -8,9 +8,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from egf_batch.grid.series import SERIES
-from egf_batch.history.view import Floats
-from egf_batch.models.arrays import first_known
+from egf_batch.grid.arrays import Floats, first_known
+from egf_batch.grid.quantities import SERIES
 
 # Rough EUR/MWh with carbon. Only their order matters.
 COSTS_EUR_PER_MWH = {"nuclear": 15.0, "lignite": 85.0, "hard_coal": 105.0, "gas": 115.0, "other_fossil": 180.0}

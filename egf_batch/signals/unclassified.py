@@ -6,8 +6,7 @@ solar. What it follows gives it away.
 
 import numpy as np
 
-from egf_batch.history.view import Floats
-from egf_batch.models.arrays import mean_of_known
+from egf_batch.grid.arrays import Floats, mean_of_known
 
 FITTED_DAYS = 28
 _MIN_EXPLAINED = 0.5  # the share of its variance that has to follow the weather

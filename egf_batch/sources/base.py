@@ -10,7 +10,7 @@ import polars as pl
 
 from egf_batch.grid.days import STEP
 from egf_batch.grid.errors import InputError, TemporaryError
-from egf_batch.grid.series import SERIES, series_of
+from egf_batch.grid.quantities import SERIES, series_of
 
 STEP_MINUTES = int(STEP.total_seconds()) // 60
 RESOLUTIONS_MINUTES = (15, 30, 60)

@@ -1,1 +1,1 @@
-"""What fits and exports. Needs the `train` extra."""
+"""What the models share in training: samples, the loop and the export to ONNX. Needs the `train` extra."""

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from egf_batch.history.view import Floats
-from egf_batch.models.runtime import open_graph
+from egf_batch.graphs import open_graph
+from egf_batch.grid.arrays import Floats
 
 _TOLERANCE = 1e-3
 

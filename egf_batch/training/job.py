@@ -8,7 +8,7 @@ import polars as pl
 
 from egf_batch.grid.days import DAY, day_start, days_from, local_day
 from egf_batch.grid.errors import InputError
-from egf_batch.grid.series import SERIES
+from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.weather import PERFECT, vintages
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import MAX_LEAD_DAYS, Timeline

@@ -7,12 +7,11 @@ import torch
 from torch import Tensor
 
 from egf_batch.cpus import in_threads, usable_cpus
+from egf_batch.features.inputs import Inputs
+from egf_batch.features.kernels import GROUPS, apart_hours, by_time, context, posterior
+from egf_batch.grid.arrays import Floats, by_hour
 from egf_batch.grid.days import DAY
 from egf_batch.grid.editions import EVENING
-from egf_batch.history.view import Floats
-from egf_batch.models.arrays import by_hour
-from egf_batch.models.inputs import Inputs
-from egf_batch.models.kernels import GROUPS, apart_hours, by_time, context, posterior
 from egf_batch.progress import progress
 from egf_batch.training.job import Job
 

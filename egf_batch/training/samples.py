@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from egf_batch.cpus import in_threads, numpy_threads
-from egf_batch.history.view import Flags, Floats
-from egf_batch.models.features import FEATURES_VERSION, build_features
-from egf_batch.models.kernels import Kernels
+from egf_batch.features.build import FEATURES_VERSION, build_features
+from egf_batch.features.kernels import Kernels
+from egf_batch.grid.arrays import Flags, Floats
 from egf_batch.store.documents import Document
 from egf_batch.training.job import Job
 from egf_batch.training.kernels import learn_kernels
-from egf_batch.training.occasions import DOUBLING_DAYS, SHARES, occasions
+from egf_batch.training.origins import DOUBLING_DAYS, SHARES, origins
 
 KINDS = tuple(SHARES)
-_MIN_WEATHER_OCCASIONS = 60
+_MIN_WEATHER_ORIGINS = 60
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,13 @@ def _collect(job: Job) -> Samples:
     kernels = Kernels(learned)
     parts: list[tuple[NDArray[Any], ...]] = []
     with_weather = 0
-    built = in_threads(lambda each: (each, build_features(each.inputs, kernels)), occasions(job), numpy_threads())
-    for occasion, features in built:
-        with_weather += bool(np.isfinite(occasion.inputs.from_weather[:, occasion.inputs.ahead]).any())
-        for lead, kind, day in occasion.lessons:
-            outcome_mw, unit_mw = occasion.outcome_mw[:, lead], features.unit_mw[:, lead]
+    built = in_threads(lambda each: (each, build_features(each.inputs, kernels)), origins(job), numpy_threads())
+    for origin, features in built:
+        with_weather += bool(np.isfinite(origin.inputs.from_weather[:, origin.inputs.ahead]).any())
+        for lead, kind, day in origin.lessons:
+            outcome_mw, unit_mw = origin.outcome_mw[:, lead], features.unit_mw[:, lead]
             running = (outcome_mw > 0).any(axis=1) | (features.anchor_mw[:, lead] > 0).any(axis=1)
-            rows = np.flatnonzero(occasion.inputs.reported & running & np.isfinite(outcome_mw).any(axis=1))
+            rows = np.flatnonzero(origin.inputs.reported & running & np.isfinite(outcome_mw).any(axis=1))
             outcome = (outcome_mw - features.anchor_mw[:, lead]) / unit_mw[:, None]
             parts.append(
                 (
@@ -78,6 +78,6 @@ def _collect(job: Job) -> Samples:
                 )
             )
     notes: Document = {"features_version": FEATURES_VERSION, "kernels": learned}
-    if with_weather >= _MIN_WEATHER_OCCASIONS:  # other models are served without it
+    if with_weather >= _MIN_WEATHER_ORIGINS:  # other models are served without it
         notes["learned_weather"] = True
     return Samples(notes, *(np.concatenate(column) for column in zip(*parts, strict=True)))

@@ -12,9 +12,9 @@ import egf_batch as egf
 from egf_batch import api
 from egf_batch.grid.tables import FORECAST_SCHEMA
 from egf_batch.sources import http
+from testbed.services import Entsoe, Smard
 from tests.report.parts import BASELINES, SUMMER, filled, grid, prose
 from tests.support.cli import egf as command
-from tests.support.services import Entsoe, Smard
 
 QUICK = {"models": BASELINES, "offline": True}
 ROOT = Path(__file__).parents[2]

@@ -18,10 +18,10 @@ from egf_batch.grid.weather import PERFECT, weather_column
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.archive import write_history
 from egf_batch.models.catalogue import FAMILIES
-from egf_batch.models.families import var
-from egf_batch.models.versions import change_registry, read_registry
+from egf_batch.models.reference.var import predict as var
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.issuing import Request
+from egf_batch.registry.versions import change_registry, read_registry
 from egf_batch.settings import load_settings
 from egf_batch.sources.simulated import simulate
 from tests.support.cli import contents, egf

@@ -14,7 +14,7 @@ from egf_batch.history.archive import read_history, read_index, take_from_shelf,
 from egf_batch.history.imports import import_readings, undo_import
 from egf_batch.store import open_store
 from egf_batch.store.documents import to_parquet
-from tests.ops.parts import Watched
+from testbed.watched import Watched
 from tests.support.cli import contents
 from tests.support.readings import DE_LU, lively, rows, utc
 

@@ -17,7 +17,7 @@ from egf_batch.history.archive import read_history, read_index, write_history
 from egf_batch.history.imports import import_readings, undo_import
 from egf_batch.history.merge import NO_ROWS, Changes, count_changes, merge
 from egf_batch.store import open_store
-from tests.ops.parts import Watched
+from testbed.watched import Watched
 from tests.support.readings import DE_LU, lively, rows, utc
 
 TABLE = lively("2024-01-30", 35, load=100)

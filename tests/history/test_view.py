@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from egf_batch.grid.days import DAY, at_local
-from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.quantities import DRIVERS, SERIES
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.view import TODAY, Shortfall, Timeline, only_public
 from tests.support.grids import ZONE, grid, inputs_on, without

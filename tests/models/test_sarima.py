@@ -4,8 +4,8 @@ import numpy as np
 import pmdarima
 import pytest
 
-from egf_batch.models.sarima import REGRESSORS, extend, prediction_weights
-from egf_batch.training.sarima import fit_series
+from egf_batch.models.sarima.predict import REGRESSORS, extend, prediction_weights
+from egf_batch.models.sarima.train import fit_series
 
 HOURS, AHEAD = 14 * 24, 55
 

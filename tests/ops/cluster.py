@@ -8,8 +8,8 @@ import secrets
 import subprocess
 from contextlib import ExitStack, contextmanager
 
+from testbed.servers import free_port, program, running
 from tests.ops.parts import ROOT, eventually
-from tests.support.servers import free_port, program, running
 
 _CONTROLLERS = "cronjob,job,serviceaccount,garbagecollector"
 

@@ -12,9 +12,9 @@ import pytest
 from egf_batch.grid.zones import find_zone
 from egf_batch.publishing.runs import read_pointer, read_run
 from egf_batch.store import open_store
+from testbed.servers import CLOSED_URL, program
+from testbed.services import Smard
 from tests.ops.cluster import control_plane
-from tests.support.servers import CLOSED_URL, program
-from tests.support.services import Smard
 
 SERVING, TRAINING = os.environ.get("EGF_TEST_IMAGE"), os.environ.get("EGF_TEST_TRAINING_IMAGE")
 

@@ -19,13 +19,13 @@ from egf_batch.grid.days import DAY, at_local
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.archive import write_history
+from egf_batch.models.trainers import trainer_of
 from egf_batch.pipelines.train import store_version
 from egf_batch.publishing.runs import read_run
 from egf_batch.settings import Settings
 from egf_batch.sources.simulated import simulate
 from egf_batch.store.documents import parquet_note, read_json
 from egf_batch.training.job import plan_job
-from egf_batch.training.trainers import trainer_of
 
 ROOT = Path(__file__).parents[2]
 COMMAND = (sys.executable, "-c", "from egf_batch.cli.main import main; main()")
@@ -139,30 +139,3 @@ def eventually(condition, *passing_errors, seconds=90):
                 return value
         sleep(0.1)
     raise TimeoutError
-
-
-class Watched:
-    """A store that records its requests, and calls `before` and `after` with each key that it writes or deletes."""
-
-    def __init__(self, store, before=lambda key: None, after=lambda key: None):
-        self._store, self._before, self._after = store, before, after
-        self.address = store.address
-        self.reads, self.writes = [], []
-
-    def get(self, key):
-        self.reads.append(key)
-        return self._store.get(key)
-
-    def list(self, prefix):
-        self.reads.append(prefix)
-        return self._store.list(prefix)
-
-    def __getattr__(self, name):
-        def write(key, *arguments):
-            self.writes.append(key)
-            self._before(key)
-            result = getattr(self._store, name)(key, *arguments)
-            self._after(key)
-            return result
-
-        return write

@@ -16,10 +16,11 @@ from egf_batch.grid.errors import TemporaryError
 from egf_batch.history.archive import read_history
 from egf_batch.publishing.ledger import read_ledger
 from egf_batch.publishing.runs import read_pointer
+from testbed.proxy import faulty
+from testbed.watched import Watched
 from tests.ops import writers
-from tests.ops.parts import COMMAND, ZONE, Watched, fill, grid, published, trained
+from tests.ops.parts import COMMAND, ZONE, fill, grid, published, trained
 from tests.ops.writers import WRITERS
-from tests.store.proxy import faulty
 
 KILLS = int(os.environ.get("EGF_TEST_KILLS", "17"))  # for each of three writers on each of two stores
 

@@ -14,9 +14,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from egf_batch.cli.monitoring import GAUGES
 from egf_batch.publishing.runs import read_pointer
+from testbed.servers import CLOSED_URL, free_port, program, running
 from tests.ops.parts import COMMAND, ROOT, ZONE, at, eventually
 from tests.support.cli import egf
-from tests.support.servers import CLOSED_URL, free_port, program, running
 
 FORECAST = ("forecast", "--date", "2024-06-15")
 

@@ -8,17 +8,17 @@ import pytest
 
 from egf_batch.grid.days import DAY
 from egf_batch.grid.errors import InputError
-from egf_batch.models import versions
-from egf_batch.models.lineup import in_service
-from egf_batch.models.versions import Registry, Version, change_registry, read_registry, write_files
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.service import promote, rollback
 from egf_batch.pipelines.trial import _compared
+from egf_batch.registry import versions
+from egf_batch.registry.choice import in_service
+from egf_batch.registry.versions import Registry, Version, change_registry, read_registry, write_files
 from egf_batch.store import open_store
+from testbed.services import Entsoe
 from tests.ops.parts import TODAY, ZONE, add_version, at, grid, spoiled, trained, with_weights
 from tests.support.cli import contents, egf
-from tests.support.services import Entsoe
 
 
 def add(store, files=None, **options):

@@ -15,9 +15,9 @@ from egf_batch.pipelines.schedule import EARLY, delivery_day
 from egf_batch.publishing.runs import read_pointer
 from egf_batch.sources import http
 from egf_batch.store.base import side_by_side
+from testbed.services import TOKEN, Entsoe, Reply
 from tests.ops.parts import TODAY, ZONE, at, fill, grid, published
 from tests.support.cli import contents, egf
-from tests.support.services import TOKEN, Entsoe, Reply
 
 WAIT = timedelta(minutes=30)
 

@@ -7,13 +7,13 @@ import pytest
 from egf_batch.grid.days import DAY
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import find_zone
-from egf_batch.models.lineup import in_service, service_faults
-from egf_batch.models.versions import Registry, change_registry, read_registry, starter_version
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.service import promote, rollback
 from egf_batch.pipelines.status import status
+from egf_batch.registry.choice import in_service, service_faults
+from egf_batch.registry.versions import Registry, change_registry, read_registry, starter_version
 from tests.ops.parts import TODAY, ZONE, add_version, at, fill, spoiled, trained
 
 INDEX = "models/zone=SIMULATED/index.json"

@@ -9,16 +9,17 @@ import polars as pl
 
 from egf_batch.grid.days import DAY
 from egf_batch.history.archive import read_history
-from egf_batch.models.lineup import open_version, succession
-from egf_batch.models.versions import read_notes, read_registry
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.import_files import import_files
 from egf_batch.pipelines.issuing import Request
 from egf_batch.publishing.ledger import read_ledger
 from egf_batch.publishing.runs import read_pointer
+from egf_batch.registry.choice import open_version, succession
+from egf_batch.registry.versions import read_notes, read_registry
 from egf_batch.store import open_store
 from egf_batch.store.documents import to_parquet
-from tests.ops.parts import TODAY, ZONE, Watched, add_version, at, grid, published, revised
+from testbed.watched import Watched
+from tests.ops.parts import TODAY, ZONE, add_version, at, grid, published, revised
 
 
 def run_forecast(store, step, scratch):

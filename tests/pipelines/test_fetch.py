@@ -18,12 +18,13 @@ from egf_batch.pipelines.fetch import Update, bring_up_to_date, fetch
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.import_files import import_files
 from egf_batch.pipelines.issuing import Request
-from egf_batch.sources import download, entsoe, http
+from egf_batch.sources import download, http
+from egf_batch.sources.entsoe import client as entsoe
 from egf_batch.store import open_store
+from testbed.documents import acknowledgement
+from testbed.services import TOKEN, Entsoe, Reply, Smard
 from tests.support.cli import contents, egf
-from tests.support.documents import acknowledgement
 from tests.support.readings import DE_LU, lively, utc
-from tests.support.services import TOKEN, Entsoe, Reply, Smard
 
 TABLE = lively("2022-01-01", 104)
 NOW = utc("2022-04-10T16:30")  # 18:30 in Germany

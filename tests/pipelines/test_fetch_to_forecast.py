@@ -11,9 +11,9 @@ from egf_batch.pipelines.train import train
 from egf_batch.sources import http
 from egf_batch.store import open_store
 from egf_batch.store.documents import read_json
+from testbed.services import TOKEN, Entsoe, Reply, Smard
 from tests.support.grids import grid
 from tests.support.readings import utc
-from tests.support.services import TOKEN, Entsoe, Reply, Smard
 
 
 @pytest.mark.parametrize("service", [Entsoe, Smard])

@@ -10,10 +10,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from egf_batch.grid.days import DAY, at_local
-from egf_batch.grid.series import DRIVERS, SERIES
+from egf_batch.grid.quantities import DRIVERS, SERIES
 from egf_batch.grid.tables import FORECAST_SCHEMA
-from egf_batch.models import sarima
 from egf_batch.models.catalogue import DEFAULT_MODELS, trained_among
+from egf_batch.models.sarima import predict as sarima
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.issuing import Request

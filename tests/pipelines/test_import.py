@@ -7,8 +7,8 @@ import pytest
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.archive import read_history, read_index
 from egf_batch.store import open_store
+from testbed.documents import market_document, period, time_series
 from tests.support.cli import contents, egf
-from tests.support.documents import market_document, period, time_series
 from tests.support.readings import DE_LU, QUARTER, lively, rows, utc
 
 SMARD_PRICE = "Datum von;Datum bis;Deutschland/Luxemburg [€/MWh]\n15.06.2024 12:00;15.06.2024 13:00;5,00\n"

@@ -9,7 +9,7 @@ import pytest
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import find_zone
 from egf_batch.sources.files import read_file
-from egf_batch.sources.weather import read_places
+from egf_batch.sources.weather.open_meteo import read_places
 
 SCRAPS = [b"", b"-1", b"1e999", b"NaN", b'"', b";", b",", b"<", b"&", b"\0", b"\xff", b"\n", b"9" * 30, b"null", b"[]"]
 

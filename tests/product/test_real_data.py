@@ -10,13 +10,13 @@ import pytest
 
 from egf_batch.grid.days import DAY, at_local
 from egf_batch.models.catalogue import DEFAULT_MODELS
-from egf_batch.models.versions import STARTER_FOLDER, starter_version
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.issuing import Request
+from egf_batch.registry.versions import STARTER_FOLDER, starter_version
 from egf_batch.store import open_store
+from testbed.services import Smard
 from tests.support.cli import egf
 from tests.support.readings import DE_LU
-from tests.support.services import Smard
 
 
 def reference_scores(shared, table, forecasts):

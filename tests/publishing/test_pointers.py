@@ -12,7 +12,8 @@ from egf_batch.grid.errors import InputError
 from egf_batch.publishing.runs import Run, best_runs, publish, read_pointer, read_run, run_prefix
 from egf_batch.store.base import side_by_side
 from egf_batch.store.documents import DamagedError
-from tests.ops.parts import ZONE, Watched, grid, published
+from testbed.watched import Watched
+from tests.ops.parts import ZONE, grid, published
 from tests.support.cli import contents
 
 LATEST = "latest/zone=SIMULATED/"

@@ -3,16 +3,17 @@
 import polars as pl
 import pytest
 
-from egf_batch.evaluation.track_record import DAYS, promises, track_record
+from egf_batch.evaluation.track_record import DAYS, logged_rows, track_record
 from egf_batch.grid.days import DAY, day_start, days_from
-from egf_batch.grid.series import GENERATION, SERIES
+from egf_batch.grid.quantities import GENERATION, SERIES
 from egf_batch.history.archive import read_index
 from egf_batch.history.quality import check_table
 from egf_batch.pipelines import forecast as daily
 from egf_batch.pipelines.issuing import Request, signals_for
 from egf_batch.publishing.ledger import read_ledger
 from egf_batch.publishing.runs import read_pointer
-from tests.ops.parts import BASELINES, TODAY, ZONE, Watched, add_version, at, grid
+from testbed.watched import Watched
+from tests.ops.parts import BASELINES, TODAY, ZONE, add_version, at, grid
 
 LEDGER = "track/zone=SIMULATED/1830.parquet"
 
@@ -62,7 +63,7 @@ def test_in_sample_runs_and_experiments_never_count(filled):
 def test_a_catch_up_replaces_its_day_and_old_days_drop_out(filled):
     run(filled, clock="15:00")
     better = run(filled, clock="20:30")
-    assert read_ledger(filled, ZONE, "1830").equals(promises(better.forecast, TODAY + DAY))
+    assert read_ledger(filled, ZONE, "1830").equals(logged_rows(better.forecast, TODAY + DAY))
     watched = Watched(filled)
     run(watched, TODAY + DAY * (DAYS + 2))
     assert read_ledger(filled, ZONE, "1830")["date"].unique().to_list() == [TODAY + DAY * (DAYS + 3)]
@@ -89,7 +90,7 @@ def record(store, error, inside=0.8, persistence_error=0.5, days=21, history=Non
         for model, share in (("ensemble", error((TODAY - day).days)), ("persistence", persistence_error)):
             bands = {"q10": value - 1, "q90": pl.when(holds).then(value + 1).otherwise(value - 1)}
             table = rows.with_columns(model=pl.lit(model), lead_days=1, value=value * (1 + share), **bands)
-            parts.append(promises(table, day))
+            parts.append(logged_rows(table, day))
     history = (grid() if history is None else history).filter(pl.col("time") < day_start(TODAY, ZONE))
     return track_record(
         pl.concat(parts),

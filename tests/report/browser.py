@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.servers import program
+from testbed.servers import program
 
 DESKTOP, PHONE = {"width": 1200, "height": 800}, {"width": 360, "height": 740}
 _QUIET = [

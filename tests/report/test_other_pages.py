@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import egf_batch as egf
-from egf_batch.grid.series import GENERATION, SERIES
-from egf_batch.models.versions import Registry, Version, change_registry, write_files
+from egf_batch.grid.quantities import GENERATION, SERIES
+from egf_batch.registry.versions import Registry, Version, change_registry, write_files
 from egf_batch.report.outcomes import autocorrelation
 from egf_batch.store import open_store
 from egf_batch.store.documents import to_json

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from botocore.config import Config
 
-from egf_batch.grid.series import GENERATION
+from egf_batch.grid.quantities import GENERATION
 from egf_batch.publishing.runs import REPORT, publish
 from egf_batch.report.run import run_page
 from egf_batch.report.words import name_of

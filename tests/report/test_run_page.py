@@ -8,7 +8,7 @@ import pytest
 
 import egf_batch as egf
 from egf_batch.grid.errors import InputError
-from egf_batch.grid.series import GENERATION
+from egf_batch.grid.quantities import GENERATION
 from egf_batch.models.catalogue import FAMILIES
 from egf_batch.report import page as pages
 from egf_batch.report.run import run_page

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from egf_batch.grid.days import DAY, at_local
-from egf_batch.grid.series import GENERATION
+from egf_batch.grid.quantities import GENERATION
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.export import load_history
@@ -16,10 +16,10 @@ from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.trace import trace_flows
 from egf_batch.signals.tracing import trace
 from egf_batch.sources.simulated import simulate
+from testbed.services import Entsoe
 from tests.support.cli import egf
 from tests.support.grids import EVENING, FIRST, LAST, filled, grid, trained, without
 from tests.support.readings import DE_LU
-from tests.support.services import Entsoe
 
 NAN = float("nan")
 DELIVERY = date(2024, 5, 15)

@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 
 from benchmarks import check_live
+from testbed.services import Entsoe, Smard
 from tests.support.readings import utc
-from tests.support.services import Entsoe, Smard
 
 
 @pytest.mark.parametrize(("load_factor", "exit_code"), [(1, 0), (4, 1)])

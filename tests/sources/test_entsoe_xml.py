@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from egf_batch.sources import entsoe_xml
 from egf_batch.sources.base import FormatError
-from tests.support.documents import market_document, period, periods, time_series
+from egf_batch.sources.entsoe import xml as entsoe_xml
+from testbed.documents import market_document, period, periods, time_series
 from tests.support.readings import DE_LU, rows, utc
 
 T0, HOUR, EIC = utc("2024-06-15"), timedelta(hours=1), DE_LU.eic

@@ -16,10 +16,10 @@ from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.status import status
 from egf_batch.store import open_store, s3
 from egf_batch.store.base import update
+from testbed.proxy import faulty
+from testbed.servers import CLOSED_URL, program
 from tests.ops.parts import BASELINES, TODAY, ZONE, at, fill, grid, published, revised
-from tests.store.proxy import faulty
 from tests.support.cli import contents, egf
-from tests.support.servers import CLOSED_URL, program
 
 FORECAST = ("forecast", "--offline", "--zone", "SIMULATED", "--date", "2024-06-15", "--models", "ensemble")
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import polars as pl
 
+from egf_batch.features.inputs import Inputs
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.archive import write_history
 from egf_batch.history.view import Timeline
-from egf_batch.models.inputs import Inputs
 from egf_batch.pipelines.train import train
 from egf_batch.settings import Settings
 from egf_batch.sources.simulated import simulate

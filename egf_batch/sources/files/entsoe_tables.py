@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from egf_batch.grid.series import DRIVERS, SERIES, consumption_of
+from egf_batch.grid.quantities import DRIVERS, SERIES, consumption_of
 from egf_batch.grid.zones import Zone, zone_in
 from egf_batch.sources.base import FormatError
-from egf_batch.sources.entsoe_types import is_type, type_column
-from egf_batch.sources.entsoe_xml import RESOLUTION_CODES
+from egf_batch.sources.entsoe.types import is_type, type_column
+from egf_batch.sources.entsoe.xml import RESOLUTION_CODES
 from egf_batch.sources.files.file import LINE, File, Parsed, Sheet, tidy
 from egf_batch.sources.files.numbers import numbers
 from egf_batch.sources.files.rows import check_zone, named, on_grid, rows_of_zone, stated_clock

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from egf_batch.grid.errors import UnknownNameError
-from egf_batch.grid.series import GENERATION
+from egf_batch.grid.quantities import GENERATION
 from egf_batch.sources.base import FormatError, naming
 from egf_batch.sources.files.file import LINE, File, tidy
 from egf_batch.sources.files.numbers import numbers

@@ -3,10 +3,11 @@
 import re
 
 from egf_batch.grid.zones import Zone, bidding_zone
-from egf_batch.sources import entsoe_xml, smard_json
 from egf_batch.sources.base import FormatError
+from egf_batch.sources.entsoe import xml as entsoe_xml
 from egf_batch.sources.files.file import File, Parsed
 from egf_batch.sources.files.rows import check_zone
+from egf_batch.sources.smard import answers as smard_json
 
 _SMARD_NAME = re.compile(rf"(\d+)_([a-z0-9-]+)_({'|'.join(smard_json.RESOLUTIONS)})_\d+")
 

@@ -4,14 +4,14 @@ import re
 
 import polars as pl
 
-from egf_batch.grid.series import WIND_AND_SOLAR, consumption_of, flow_from, flow_to
+from egf_batch.grid.quantities import WIND_AND_SOLAR, consumption_of, flow_from, flow_to
 from egf_batch.grid.zones import Zone, bidding_zone
 from egf_batch.sources.base import FormatError
 from egf_batch.sources.files.file import LINE, File, Parsed, Sheet
 from egf_batch.sources.files.numbers import numbers
 from egf_batch.sources.files.rows import check_zone, named, on_grid
 from egf_batch.sources.files.times import read_stamps
-from egf_batch.sources.smard_json import REGIONS, TIMEZONE, zone_name
+from egf_batch.sources.smard.answers import REGIONS, TIMEZONE, zone_name
 
 
 def _letters(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from egf_batch.grid.series import DRIVERS, GENERATION, SERIES, WIND_AND_SOLAR, flow_from, flow_to
+from egf_batch.grid.quantities import DRIVERS, GENERATION, SERIES, WIND_AND_SOLAR, flow_from, flow_to
 from egf_batch.grid.tables import Publisher
 from egf_batch.grid.zones import Zone, zone_in
 from egf_batch.sources.base import FormatError

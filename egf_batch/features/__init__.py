@@ -1,0 +1,1 @@
+"""What models are given: named inputs, built by one piece of code for training and serving."""

@@ -1,0 +1,80 @@
+"""A view as one run of hours, which is how models that continue a sequence see it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from egf_batch.features.inputs import Inputs
+from egf_batch.features.shape import to_quarter_hours
+from egf_batch.grid.arrays import Floats, first_known
+from egf_batch.grid.calendar import DayType, holiday_share
+from egf_batch.grid.quantities import SERIES
+from egf_batch.grid.tables import LEVELS
+from egf_batch.history.view import TODAY
+
+# What every window has before `now`. Measurements that end earlier are continued along their daily profile.
+HISTORY_HOURS = 35 * 24
+
+
+@dataclass(frozen=True)
+class Window:
+    """Hours count from the view's first midnight, by the local clock."""
+
+    inputs: Inputs
+
+    @cached_property
+    def measured_mw(self) -> Floats:
+        """[series, hour], NaN in holes and from `now` on."""
+        return self.inputs.hourly.reshape(len(SERIES), -1)
+
+    @cached_property
+    def now(self) -> int:
+        """The hour after the newest measurement of any series."""
+        measured = np.flatnonzero(np.isfinite(self.measured_mw).any(axis=0))
+        return int(measured.max(initial=HISTORY_HOURS - 1)) + 1
+
+    @property
+    def end(self) -> int:
+        return 24 * (TODAY + 1 + self.inputs.leads)
+
+    @property
+    def horizon(self) -> int:
+        """Hours to forecast: the rest of today, then the delivery days."""
+        return self.end - self.now
+
+    @cached_property
+    def history_mw(self) -> Floats:
+        """[series, HISTORY_HOURS] up to `now`, with holes bridged, and zero for a series that is not reported."""
+        return np.maximum(first_known(self.inputs.filled[:, self.now - HISTORY_HOURS : self.now], 0), 0)
+
+    @cached_property
+    def calendar(self) -> Floats:
+        """[term, hour]: the clock, the day of the week, and the kind of this day and of the one before."""
+        view, kinds = self.inputs.view, self.inputs.day_types
+        hours = np.arange(24 * len(view.days)) + 24 * view.days[0].weekday()
+        waves = [wave(2 * np.pi * hours / period) for period in (24, 168) for wave in (np.sin, np.cos)]
+        off = np.stack([kinds == DayType.SATURDAY, kinds == DayType.SUNDAY])
+        daily = [*off, *np.roll(off, 1, axis=1), [holiday_share(day, view.zone) for day in view.days]]
+        return np.concatenate([waves, np.repeat(daily, 24, axis=1)], dtype=np.float32)
+
+    def random(self) -> np.random.Generator:
+        """Noise that depends on the moment of issue alone, so that a forecast can be repeated."""
+        return np.random.default_rng(abs(int(self.inputs.view.issued_at.timestamp())))
+
+    def forecast(self, path_mw: Floats) -> Floats:
+        """[series, hour up to `end`, level] as a `Predictor` gives it."""
+        days = path_mw[:, 24 * (TODAY + 1) - self.end :].reshape(len(SERIES), self.inputs.leads, 24, -1)
+        return to_quarter_hours(self.inputs, days.astype(np.float32))
+
+
+def mirrored(noise: Floats) -> Floats:
+    """Each draw along the last axis, and its opposite: the median of the paths then has hardly any sampling error."""
+    return np.concatenate([noise, -noise], axis=-1, dtype=np.float32)
+
+
+def quantiles_of(paths: Floats) -> Floats:
+    """[..., path] to [..., level]"""
+    ranks = np.array(LEVELS) * (paths.shape[-1] + 1) - 1
+    shares = np.maximum(1 - np.abs(np.arange(paths.shape[-1])[:, None] - ranks), 0)
+    return np.asarray(np.sort(paths, axis=-1) @ shares, np.float32)

@@ -1,1 +1,0 @@
-"""Serving the models that are there to be compared. Each loads only when a run names it."""

@@ -1,0 +1,1 @@
+"""`lstm`: small networks shared by all series."""

@@ -1,0 +1,1 @@
+"""`lstm-step` and `lstm-block`"""

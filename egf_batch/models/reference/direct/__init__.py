@@ -1,0 +1,1 @@
+"""`seq2seq`, `cnn-lstm` and `transformer`"""

@@ -1,0 +1,1 @@
+"""`sarima`: a regression with seasonal ARIMA errors."""

@@ -1,0 +1,1 @@
+"""`trees`: gradient-boosted trees on the same features."""

@@ -1,0 +1,1 @@
+"""Model versions in the store, and which of them serve."""

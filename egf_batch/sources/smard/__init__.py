@@ -1,0 +1,1 @@
+"""SMARD, the market data of the Bundesnetzagentur."""

@@ -1,0 +1,1 @@
+"""Weather forecasts, and the weather as it turned out."""

@@ -1,1 +1,0 @@
-"""Training the models that are there to be compared."""
