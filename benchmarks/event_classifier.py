@@ -9,15 +9,15 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
-from egf_batch.features.drivers import LOAD, PRICE, SOLAR
+from egf_batch.features.drivers import residual_load
 from egf_batch.features.inputs import Inputs
 from egf_batch.graphs import open_graph
 from egf_batch.grid.arrays import Floats, first_known
 from egf_batch.grid.days import DAY, days_from
-from egf_batch.grid.quantities import SERIES, WIND_AND_SOLAR
+from egf_batch.grid.quantities import RENEWABLE, SERIES, WIND_AND_SOLAR
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import TODAY, Timeline
-from egf_batch.signals.derived import RENEWABLE, total_mw
+from egf_batch.signals.fleet import total_mw
 from egf_batch.training.export import Mean, to_onnx
 from egf_batch.training.loop import Recipe, Task, fit_networks
 
@@ -76,17 +76,18 @@ def classify(table: pl.DataFrame, zone: Zone, events: dict[date, Floats], days: 
 def _steps(inputs: Inputs) -> Floats:
     """The last seven days and tomorrow, as shares of load: what was measured, and what the drivers say."""
     days = slice(TODAY - 6, TODAY + 2)
-    drivers, measured = inputs.hourly_drivers[:, days], inputs.hourly[:, days]
+    drivers = {name: hours.reshape(-1, 24)[days] for name, hours in inputs.hourly_drivers.items()}
+    measured = inputs.hourly[:, days]
     load, weather = measured[SERIES.index("load")], total_mw(measured, inputs.reported, WIND_AND_SOLAR)
-    renewable, expected = total_mw(measured, inputs.reported, RENEWABLE), drivers[SOLAR:PRICE].sum(axis=0)
+    renewable, expected = total_mw(measured, inputs.reported, RENEWABLE), drivers["tso_load"] - residual_load(drivers)
     steady = np.nanmean(renewable - weather)
     columns = [
         np.log(weather / load / 0.15),
         4 * (renewable / load - 1),
         np.isfinite(load),
-        np.log(expected / drivers[LOAD] / 0.15),
-        np.broadcast_to(3 * np.log(expected.sum(axis=1) / drivers[LOAD].sum(axis=1) / 0.15)[:, None], load.shape),
-        4 * ((expected + steady) / drivers[LOAD] - 1),
-        np.tanh(drivers[PRICE] / 30),
+        np.log(expected / drivers["tso_load"] / 0.15),
+        np.broadcast_to(3 * np.log(expected.sum(axis=1) / drivers["tso_load"].sum(axis=1) / 0.15)[:, None], load.shape),
+        4 * ((expected + steady) / drivers["tso_load"] - 1),
+        np.tanh(drivers["price"] / 30),
     ]
     return first_known(np.stack(columns), 0).reshape(len(columns), -1, _STEP_HOURS).mean(axis=-1).T.copy()

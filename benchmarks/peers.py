@@ -6,7 +6,7 @@ from datetime import date, time
 import numpy as np
 import polars as pl
 
-from egf_batch.features.drivers import FORECAST_SERIES, PRICE, residual_load
+from egf_batch.features.drivers import residual_load
 from egf_batch.features.inputs import Inputs
 from egf_batch.features.profiles import latest_profile, type_profiles
 from egf_batch.forecasting.bounds import ceilings_mw
@@ -64,11 +64,9 @@ def lightgbm_forecasts(table: pl.DataFrame, zone: Zone, days: Sequence[date], cl
 def _tabular(inputs: Inputs) -> tuple[Floats, Floats]:
     """Features [series, slot, feature], and the forecast [series, slot] that the trees correct."""
     view, tomorrow = inputs.view, TODAY + 1
-    measured, drivers = view.measured, np.concatenate([inputs.drivers, [residual_load(inputs.drivers)]])
-    operators = np.full_like(measured, np.nan)
-    operators[FORECAST_SERIES] = drivers[:PRICE, :tomorrow]
-    base = latest_profile(measured)
-    base[FORECAST_SERIES] = drivers[:PRICE, tomorrow]
+    measured, drivers = view.measured, np.stack([*inputs.drivers.values(), residual_load(inputs.drivers)])
+    forecasts = inputs.by_series(inputs.drivers, np.nan)
+    operators, base = forecasts[:, :tomorrow], first_known(forecasts[:, tomorrow], latest_profile(measured))
 
     def summaries(values: Floats) -> list[Floats]:
         return [
@@ -82,7 +80,7 @@ def _tabular(inputs: Inputs) -> tuple[Floats, Floats]:
         ]
 
     # Each driver tomorrow against the moments at which the series' own profiles were measured, and against two weeks.
-    then = np.where(np.isfinite(measured[FORECAST_SERIES[1], -1]), drivers[:, TODAY], drivers[:, TODAY - 1])
+    then = np.where(np.isfinite(view["solar"][TODAY]), drivers[:, TODAY], drivers[:, TODAY - 1])
     recent = drivers[:, TODAY - 13 : tomorrow]
     mean, spread = recent.mean(axis=(1, 2))[:, None], recent.std(axis=(1, 2))[:, None] + 1
     now = drivers[:, tomorrow]
@@ -119,9 +117,7 @@ def load_chronos() -> Callable[[Inputs], dict[str, Floats]]:
         measured = inputs.view.measured[rows].reshape(len(rows), -1)
         end, stop = np.flatnonzero(np.isfinite(measured).any(axis=0))[-1] + 1, (TODAY + 2) * SLOTS
         start = end - _CONTEXT_DAYS * SLOTS
-        drivers = {
-            name: inputs.drivers[at].ravel() for at, name in enumerate(DRIVERS) if inputs.published[at, TODAY + 1]
-        }
+        drivers = {name: inputs.drivers[name].ravel() for name in DRIVERS if inputs.published[name][TODAY + 1]}
         task = {
             "target": first_known(interpolated(measured[:, start:end]), 0),
             "past_covariates": {name: values[start:end] for name, values in drivers.items()},

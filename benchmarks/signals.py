@@ -152,7 +152,8 @@ def _read_off(study: Study, table: pl.DataFrame, days: list[date]) -> Floats:
     timeline = timeline_for(table, ZONE, days[0] - DAY, days[-1])
     forecaster = Forecaster(timeline, models, 1, SIGNALS)
     issued = (forecaster.issue([timeline.on(day - DAY, time(18, 30))], ["ensemble"])[0] for day in days)
-    return np.stack([event_probabilities(f, f.quantiles["ensemble"][..., MEDIAN], Thresholds())[:, 0] for f in issued])
+    medians = ((f.quantiles["ensemble"][..., MEDIAN], f.hindcasts, f.inputs.reported) for f in issued)
+    return np.stack([event_probabilities(*each, Thresholds())[:, 0] for each in medians])
 
 
 PARTS = {part.__name__: part for part in (yearly_means, windows, marginal, rivals, warnings)}

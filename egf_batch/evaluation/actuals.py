@@ -9,7 +9,8 @@ from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.zones import Zone
 from egf_batch.history.mix import essential_series
 from egf_batch.history.view import PAST_DAYS
-from egf_batch.signals.derived import Fleet, MixSignals
+from egf_batch.signals.derived import MixSignals
+from egf_batch.signals.fleet import Fleet
 from egf_batch.signals.merit_order import RANGE_DAYS
 from egf_batch.signals.unclassified import FITTED_DAYS, burning_mw
 
@@ -41,7 +42,7 @@ def actuals(history: pl.DataFrame, zone: Zone, signals: MixSignals) -> pl.DataFr
     essential = history.select(day=day).join(essential_series(history, zone), on="day", maintain_order="left")
     unseen = columns({name: ~seen[name] for name in names}) != 0
     gone = essential.select(SERIES).to_numpy().T & unseen
-    burning = _burning_mw(np.where(unseen, np.nan, mix_mw), zone.country)
+    burning = _burning_mw(np.where(unseen, np.nan, mix_mw), zone)
     fleet = Fleet(np.isin(SERIES, names), gone, floors, ceilings, burning)
     derived = signals.clip(signals.of_measurements(mix_mw, extra, fleet))
     return history.select("time", *names).with_columns(
@@ -50,10 +51,10 @@ def actuals(history: pl.DataFrame, zone: Zone, signals: MixSignals) -> pl.DataFr
     )
 
 
-def _burning_mw(mix_mw: Floats, country: str) -> Floats:
+def _burning_mw(mix_mw: Floats, zone: Zone) -> Floats:
     """[quarter hour], each day's from the weeks up to its end."""
     rows = [SERIES.index(name) for name in ("other_fossil", "solar", "wind_onshore")]
     hours, count = 24 * FITTED_DAYS, mix_mw.shape[1]
     padded = np.pad(mix_mw[rows, ::4], [(0, 0), (hours - 24, 24)], constant_values=np.nan)
     other_mw, solar_mw, wind_mw = sliding_window_view(padded, hours, axis=1)[:, ::24]
-    return np.repeat(burning_mw(other_mw, solar_mw, wind_mw, country), 96)[:count]
+    return np.repeat(burning_mw(other_mw, solar_mw, wind_mw, zone), 96)[:count]

@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from egf_batch.features.inputs import Inputs
+from egf_batch.features.batch import Batch
 from egf_batch.grid.arrays import Floats
 from egf_batch.grid.days import days_from
 from egf_batch.grid.errors import InputError, UnknownNameError
@@ -59,14 +59,14 @@ class Conditions:
         return (day.timetuple().tm_yday - 1) % self.every == 0
 
     def thins(self, model: str) -> bool:
-        """Whether this model runs on the kept days alone. Others are replayed on all, as in the daily job."""
+        """Whether this model runs on the kept days alone. Others have hindcasts on all, as in the daily job."""
         return self.every > 1 and FAMILIES[model].slow
 
     def thinned(self, models: Mapping[str, Model]) -> dict[str, Model]:
-        def on_kept_days(predict: Predictor, inputs: Inputs) -> Floats:
-            if not self.keeps(inputs.view.days[inputs.ahead.start]):
+        def on_kept_days(predict: Predictor, batch: Batch) -> Floats:
+            if not all(self.keeps(inputs.view.days[inputs.ahead.start]) for inputs in batch.each):
                 raise NotRunError
-            return predict(inputs)
+            return predict(batch)
 
         return {
             name: replace(model, predict=partial(on_kept_days, model.predict)) if self.thins(name) else model

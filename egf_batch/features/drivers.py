@@ -4,6 +4,7 @@ With estimates in place, a model has the same inputs in the morning, in the even
 tell it which of them are real.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,10 @@ from egf_batch.features.profiles import type_profiles
 from egf_batch.features.solar_time import later
 from egf_batch.grid.arrays import Flags, Floats, by_hour, first_known, interpolated, last_few, mean_of_known, ridge
 from egf_batch.grid.days import SLOTS
-from egf_batch.grid.quantities import DRIVERS, OPERATOR_FORECASTS, SERIES
+from egf_batch.grid.quantities import DRIVERS, OPERATOR_FORECASTS, WIND_AND_SOLAR
 from egf_batch.history.view import TODAY, View
 
-LOAD, SOLAR, ONSHORE, OFFSHORE, PRICE = range(len(DRIVERS))
-FORECAST_SERIES = [SERIES.index(series) for series in OPERATOR_FORECASTS]  # in the order of their drivers
+Named = dict[str, Floats]
 
 # How long the weather's departure from the usual lasts.
 _WIND_MEMORY_SLOTS = 30 * 4
@@ -26,31 +26,44 @@ _SUN_MEMORY_DAYS = 1.5
 
 
 class Drivers(NamedTuple):
-    values: Floats  # [driver, day, slot], with no hole
-    published: Flags  # [driver, day]
-    from_weather: Floats  # [solar, onshore, offshore; day, slot]: a second opinion, NaN without weather
+    values: Named  # by driver, [day, slot] with no hole
+    published: dict[str, Flags]  # by driver, [day]
+    from_weather: Named  # by series of wind and solar, [day, slot]: a second opinion, NaN without weather
 
 
 def complete_drivers(view: View, day_types: NDArray[np.int64], hours_off: NDArray[np.int64]) -> Drivers:
-    published = np.isfinite(view.drivers).sum(axis=2) >= SLOTS // 2
-    values = interpolated(view.drivers.reshape(len(DRIVERS), -1)).reshape(view.drivers.shape)
-    values[~published] = np.nan
-    # Where an operator published nothing, what was then measured stands in.
-    values[:PRICE, : TODAY + 1] = first_known(values[:PRICE, : TODAY + 1], view.measured[FORECAST_SERIES])
+    given = view.stack(DRIVERS)
+    published = np.isfinite(given).sum(axis=2) >= SLOTS // 2
+    bridged = interpolated(given.reshape(len(DRIVERS), -1)).reshape(given.shape)
+    bridged[~published] = np.nan
+    values = dict(zip(DRIVERS, bridged, strict=True))
 
-    usual_load = type_profiles(values[LOAD, None], view.exists, day_types, count=3)[0, day_types]
-    values[LOAD] = first_known(values[LOAD], usual_load, 0)
-    from_weather = power_from_weather(view, values[SOLAR:PRICE], recency(len(view.days), 21))
-    values[SOLAR:PRICE] = first_known(values[SOLAR:PRICE], from_weather)
-    values[SOLAR] = first_known(values[SOLAR], later(_solar_estimate(later(values[SOLAR], -hours_off)), hours_off), 0)
-    for wind in (ONSHORE, OFFSHORE):
-        values[wind] = first_known(values[wind], _wind_estimate(values[wind]), 0)
-    values[PRICE] = first_known(values[PRICE], _price_estimate(values), 0)
-    return Drivers(values, published, from_weather)
+    def fill(driver: str, *estimates: Floats | float) -> None:
+        values[driver] = first_known(values[driver], *estimates)
+
+    for series, driver in OPERATOR_FORECASTS.items():  # where an operator published nothing, the measurement stands in
+        fill(driver, view[series])
+    fill("tso_load", _usual_days(values["tso_load"], view, day_types), 0)
+    known_mw = {series: values[OPERATOR_FORECASTS[series]] for series in WIND_AND_SOLAR}
+    from_weather = power_from_weather(view, known_mw, recency(len(view.days), 21))
+    for series, mw in from_weather.items():
+        fill(OPERATOR_FORECASTS[series], mw)
+    fill("tso_solar", later(_solar_estimate(later(values["tso_solar"], -hours_off)), hours_off), 0)
+    for wind in ("tso_wind_onshore", "tso_wind_offshore"):
+        fill(wind, _wind_estimate(values[wind]), 0)
+    fill("price", _price_estimate(values), 0)
+    for driver in (
+        driver for driver in DRIVERS if np.isnan(values[driver]).any()
+    ):  # one without an estimate of its own
+        fill(driver, _usual_days(values[driver], view, day_types), 0)
+    return Drivers(values, dict(zip(DRIVERS, published, strict=True)), from_weather)
 
 
-def residual_load(drivers: Floats) -> Floats:
-    residual: Floats = drivers[LOAD] - drivers[SOLAR:PRICE].sum(axis=0)
+def residual_load(drivers: Mapping[str, Floats]) -> Floats:
+    """The operators' load less their wind and solar [MW]."""
+    residual: Floats = drivers["tso_load"] - (
+        drivers["tso_solar"] + drivers["tso_wind_onshore"] + drivers["tso_wind_offshore"]
+    )
     return residual
 
 
@@ -58,6 +71,11 @@ def recency(days: int, half_life_days: float) -> Floats:
     """A weight for each hour of a view that halves with age, counted from today."""
     age_days = np.maximum(TODAY - np.arange(days * 24, dtype=np.float32) / 24, 0)
     return np.exp2(-age_days / half_life_days, dtype=np.float32)
+
+
+def _usual_days(values: Floats, view: View, day_types: NDArray[np.int64]) -> Floats:
+    """For each day, the mean of the last three of its type."""
+    return np.asarray(type_profiles(values[None], view.exists, day_types, count=3)[0, day_types])
 
 
 def _solar_estimate(solar: Floats) -> Floats:
@@ -80,9 +98,10 @@ def _wind_estimate(wind: Floats) -> Floats:
     return estimate
 
 
-def _price_estimate(drivers: Floats) -> Floats:
-    hourly = by_hour(drivers).reshape(len(DRIVERS), -1)
-    terms = np.stack([residual_load(hourly), hourly[LOAD], hourly[SOLAR]])
-    design = terms / (terms[0, : 24 * TODAY].std() + 1)
-    fitted = ridge(design, hourly[PRICE, None], recency(drivers.shape[1], 7), penalty=3)
-    return np.repeat(fitted, 4).reshape(drivers.shape[1:])
+def _price_estimate(drivers: Named) -> Floats:
+    """A regression of the last weeks' prices on the operators' forecasts."""
+    hourly = {name: by_hour(values).ravel() for name, values in drivers.items()}
+    residual_mw = residual_load(hourly)
+    design = np.stack([residual_mw, hourly["tso_load"], hourly["tso_solar"]]) / (residual_mw[: 24 * TODAY].std() + 1)
+    fitted = ridge(design, hourly["price"][None], recency(len(drivers["price"]), 7), penalty=3)
+    return np.repeat(fitted, 4).reshape(drivers["price"].shape)

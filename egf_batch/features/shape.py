@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from egf_batch.features.drivers import FORECAST_SERIES, PRICE, residual_load
+from egf_batch.features.drivers import residual_load
 from egf_batch.features.inputs import Inputs
 from egf_batch.grid.arrays import Floats, by_hour, first_known, mean_of_known
 from egf_batch.history.view import TODAY
@@ -20,7 +20,7 @@ def to_quarter_hours(inputs: Inputs, hourly_mw: Floats) -> Floats:
 
 def _within_hours(inputs: Inputs, hourly_mw: Floats) -> Floats:
     usual, usual_terms, slopes = inputs.once("shape", lambda: _fit(inputs))
-    ahead = _terms(hourly_mw, inputs.drivers[:, inputs.ahead]) - usual_terms
+    ahead = _terms(hourly_mw, inputs, inputs.ahead) - usual_terms
     within = _off_the_hour(usual + (slopes[..., None] * ahead).sum(axis=1))
     # A series near zero, like solar at dawn, cannot swing below it.
     room = np.repeat(np.maximum(hourly_mw, 0), 4, axis=-1)
@@ -32,8 +32,8 @@ def _fit(inputs: Inputs) -> tuple[Floats, Floats, Floats]:
 
     Fitted daily, it follows changes such as the market's move from hourly to quarter-hourly prices by itself.
     """
-    measured = _off_the_hour(inputs.view.measured[:, _PAST])
-    past = _terms(inputs.hourly[:, _PAST], inputs.drivers[:, _PAST])
+    measured = _off_the_hour(inputs.measured[:, _PAST])
+    past = _terms(inputs.hourly[:, _PAST], inputs, _PAST)
     # Taking out each clock slot's mean leaves the recurring steps, such as those at the full hour, to that mean.
     usual, usual_terms = first_known(mean_of_known(measured, 1, True), 0), first_known(mean_of_known(past, 2, True), 0)
     known = np.isfinite(measured) & np.isfinite(past[:, 0])
@@ -44,11 +44,11 @@ def _fit(inputs: Inputs) -> tuple[Floats, Floats, Floats]:
     return usual, usual_terms, np.linalg.solve(gram, x @ y).astype(np.float32)
 
 
-def _terms(hourly_mw: Floats, drivers: Floats) -> Floats:
-    """[series, term, day, slot]"""
-    own = np.zeros((len(hourly_mw), *drivers.shape[1:]), np.float32)
-    own[FORECAST_SERIES] = drivers[:PRICE]
-    common = [_off_the_hour(drivers[PRICE]), _off_the_hour(residual_load(drivers))]
+def _terms(hourly_mw: Floats, inputs: Inputs, days: slice) -> Floats:
+    """[series, term, day, slot]: ramps, and how the operators' forecast, the price and the residual load move."""
+    drivers = {name: values[days] for name, values in inputs.drivers.items()}
+    own = inputs.by_series(drivers, 0)
+    common = [_off_the_hour(drivers["price"]), _off_the_hour(residual_load(drivers))]
     terms = [*_ramps(hourly_mw), _off_the_hour(own), *_ramps(by_hour(own)), *common]
     return np.stack(np.broadcast_arrays(*terms), axis=1)
 

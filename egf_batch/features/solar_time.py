@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from egf_batch.grid.arrays import Floats
-from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.zones import Zone
 from egf_batch.history.view import TODAY
 
-SOLAR = SERIES.index("solar")
+Summaries = dict[str, Floats]
+Summarise = Callable[[Floats], Summaries]
 
 
 def hours_off(days: Sequence[date], zone: Zone) -> NDArray[np.int64]:
@@ -21,28 +21,24 @@ def hours_off(days: Sequence[date], zone: Zone) -> NDArray[np.int64]:
 
 
 def later(values: Floats, hours: NDArray[np.int64]) -> Floats:
-    """[day, hour or slot, ...] with each day moved by its hours. What wraps around midnight is night."""
-    moved = values.copy()
-    for shift in set(hours[: len(values)].tolist()) - {0}:
-        days = np.flatnonzero(hours[: len(values)] == shift)
-        moved[days] = np.roll(values[days], shift * values.shape[1] // 24, axis=1)
+    """[..., day, hour or slot] with each day moved by its `hours` [..., day]. What wraps around midnight is night."""
+    moved, hours = values.copy(), hours[..., : values.shape[-2]]
+    for shift in set(hours.ravel().tolist()) - {0}:
+        moved[hours == shift] = np.roll(values[hours == shift], shift * values.shape[-1] // 24, axis=-1)
     return moved
 
 
-def by_the_sun(
-    summaries: Callable[[Floats], list[Floats]], past: Floats, hours: NDArray[np.int64], leads: int
-) -> list[Floats]:
-    """`summaries` of the past [series, day, step] for the days ahead, with solar's on the clock of each of those.
+def by_the_sun(summarise: Summarise, past: Floats, solar: int, hours: NDArray[np.int64], leads: int) -> Summaries:
+    """Summaries of the past [..., series, day, step] for the days ahead, with solar's on the clock of each of those.
 
-    Each summary broadcasts over [series, lead, step].
+    `solar` is its row among the series. Each summary broadcasts over [..., series, lead, step].
     """
-    plain = summaries(past)
     if not hours.any():
-        return plain
+        return summarise(past)
     aligned = past.copy()
-    aligned[SOLAR] = later(past[SOLAR], -hours)
-    shape = (len(past), leads, past.shape[-1])
-    results = [np.broadcast_to(summary, shape).copy() for summary in plain]
-    for result, summary in zip(results, summaries(aligned), strict=True):
-        result[SOLAR] = later(np.broadcast_to(summary, shape)[SOLAR], hours[TODAY + 1 :])
-    return results
+    aligned[..., solar, :, :] = later(past[..., solar, :, :], -hours)
+    ahead, summaries = hours[..., TODAY + 1 : TODAY + 1 + leads], summarise(aligned)
+    for name, summary in summaries.items() if ahead.any() else ():
+        summaries[name] = np.broadcast_to(summary, (*past.shape[:-2], leads, past.shape[-1])).copy()
+        summaries[name][..., solar, :, :] = later(summaries[name][..., solar, :, :], ahead)
+    return summaries

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from egf_batch.features.drivers import Named
 from egf_batch.features.inputs import Inputs
 from egf_batch.features.shape import to_quarter_hours
 from egf_batch.grid.arrays import Floats, first_known
-from egf_batch.grid.calendar import DayType, holiday_share
-from egf_batch.grid.quantities import SERIES
+from egf_batch.grid.calendar import DayType
 from egf_batch.grid.tables import LEVELS
 from egf_batch.history.view import TODAY
 
@@ -26,7 +26,7 @@ class Window:
     @cached_property
     def measured_mw(self) -> Floats:
         """[series, hour], NaN in holes and from `now` on."""
-        return self.inputs.hourly.reshape(len(SERIES), -1)
+        return self.inputs.hourly.reshape(len(self.inputs.targets), -1)
 
     @cached_property
     def now(self) -> int:
@@ -49,14 +49,20 @@ class Window:
         return np.maximum(first_known(self.inputs.filled[:, self.now - HISTORY_HOURS : self.now], 0), 0)
 
     @cached_property
-    def calendar(self) -> Floats:
-        """[term, hour]: the clock, the day of the week, and the kind of this day and of the one before."""
-        view, kinds = self.inputs.view, self.inputs.day_types
-        hours = np.arange(24 * len(view.days)) + 24 * view.days[0].weekday()
-        waves = [wave(2 * np.pi * hours / period) for period in (24, 168) for wave in (np.sin, np.cos)]
-        off = np.stack([kinds == DayType.SATURDAY, kinds == DayType.SUNDAY])
-        daily = [*off, *np.roll(off, 1, axis=1), [holiday_share(day, view.zone) for day in view.days]]
-        return np.concatenate([waves, np.repeat(daily, 24, axis=1)], dtype=np.float32)
+    def calendar(self) -> Named:
+        """Each [hour]: the clock, the day of the week, and the kind of this day and of the one before."""
+        kinds, days = self.inputs.day_types, self.inputs.view.days
+        hours = np.arange(24 * len(days)) + 24 * days[0].weekday()
+        periods = {"day": 24, "week": 168}
+        waves = {
+            f"{name}_{f.__name__}": f(2 * np.pi * hours / n) for name, n in periods.items() for f in (np.sin, np.cos)
+        }
+        off = {"saturday": kinds == DayType.SATURDAY, "sunday": kinds == DayType.SUNDAY}
+        daily = off | {f"after_{name}": np.roll(flags, 1) for name, flags in off.items()}
+        by_hour = {
+            name: np.repeat(each, 24) for name, each in (daily | {"holiday_share": self.inputs.holiday_shares}).items()
+        }
+        return {name: values.astype(np.float32) for name, values in (waves | by_hour).items()}
 
     def random(self) -> np.random.Generator:
         """Noise that depends on the moment of issue alone, so that a forecast can be repeated."""
@@ -64,7 +70,7 @@ class Window:
 
     def forecast(self, path_mw: Floats) -> Floats:
         """[series, hour up to `end`, level] as a `Predictor` gives it."""
-        days = path_mw[:, 24 * (TODAY + 1) - self.end :].reshape(len(SERIES), self.inputs.leads, 24, -1)
+        days = path_mw[:, 24 * (TODAY + 1) - self.end :].reshape(len(self.inputs.targets), self.inputs.leads, 24, -1)
         return to_quarter_hours(self.inputs, days.astype(np.float32))
 
 

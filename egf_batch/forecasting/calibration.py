@@ -13,13 +13,14 @@ from egf_batch.grid.tables import LEVELS, MEDIAN
 
 # Neighbouring errors are nearly the same, so every third slot tells as much as all, and meets each quarter equally.
 STRIDE = 3
+SAMPLED = slice(1, None, STRIDE)
 
 _LEVELS = np.array(LEVELS, np.float32)
 # The quantiles of a usual error, in widths from the median to the 10 % or 90 % level.
 _USUAL_SHAPE = np.array([-1.36, -1, -0.5, 0, 0.5, 1, 1.36], np.float32)
 _PRIOR = 1.1 * _USUAL_SHAPE  # before any error is seen: a little wider than claimed
 _PRIOR_DAYS = 2
-_HALF_LIFE_DAYS = 21  # counted in replayed days
+_HALF_LIFE_DAYS = 21  # counted in hindcasts
 _SAMPLES_PER_DAY = 3  # how many independent errors a day is worth
 _TIME_OF_DAY_PRIOR_DAYS = 20
 _WIDTH_PER_MEAN_ERROR = 1.6
@@ -60,7 +61,8 @@ def calibrate(
 
 def _sizes(scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each score's size, capped so that one wild day counts little, and their mean."""
-    sizes = np.minimum(np.abs(scores), 5 * _shrunk_mean(np.abs(scores), weights, np.float32(0.6), 1))
+    sizes = np.abs(scores)
+    sizes = np.minimum(sizes, 5 * _shrunk_mean(sizes, weights, np.float32(0.6), 1))
     return sizes, _shrunk_mean(sizes, weights, np.float32(0.6), 1)
 
 
@@ -91,7 +93,7 @@ def _score_quantiles(scores: Floats, weights: Floats) -> Floats:
     # Forecasts of later days overlap, and so share more of their errors.
     samples = _SAMPLES_PER_DAY * days / np.sqrt(np.arange(1, days.shape[1] + 1, dtype=np.float32))[:, None]
     levels = np.clip(0.5 + (_LEVELS - 0.5) * (1 + 2 / (samples + 1)), 0.005, 0.995)
-    ranks = (cumulative[:, :, None] < (levels * cumulative[..., -1:])[..., None]).sum(axis=-1)
+    ranks = np.argmax(cumulative[:, :, None] >= (levels * cumulative[..., -1:])[..., None], axis=-1)
     seen = np.take_along_axis(scores, np.take_along_axis(order, ranks, -1), -1)
     # A few weeks tell the size of the errors much better than their tails, so the usual shape has half the say.
     factors = (days * (seen + by_size) / 2 + _PRIOR_DAYS * _PRIOR) / (days + _PRIOR_DAYS)

@@ -5,9 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from egf_batch.grid.arrays import Floats, mean_of_known
-from egf_batch.grid.quantities import OPERATOR_FORECASTS, WIND_AND_SOLAR
-from egf_batch.grid.weather import VARIABLES as WEATHER
-from egf_batch.history.view import COLUMNS, TODAY, Shortfall, View
+from egf_batch.grid.quantities import OPERATOR_FORECASTS, WEATHER, WIND_AND_SOLAR
+from egf_batch.history.view import TODAY, Shortfall, View
 
 USUAL_DAYS = 28
 # A group's part depends on what came before it. The price is last, since it reflects all the others.
@@ -26,8 +25,7 @@ def explain(
 
     `measured` is [name, day, slot]; `median` and each of `medians_of` are [name, slot].
     """
-    known = np.asarray(np.isfinite(view.places[:, TODAY + 1]).any(axis=1))
-    groups = [group for group, names in _GROUPS.items() if any(known[COLUMNS.index(name)] for name in names)]
+    groups = [group for group, names in _GROUPS.items() if np.isfinite(view.stack(names)[:, TODAY + 1]).any()]
     hidden = (frozenset(name for later in groups[given:] for name in _GROUPS[later]) for given in range(len(groups)))
     medians = [*medians_of([view.lacking(Shortfall(names)) for names in hidden]), median]
     usual = mean_of_known(measured[:, TODAY - USUAL_DAYS : TODAY], axis=(1, 2))

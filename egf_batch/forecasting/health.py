@@ -8,8 +8,7 @@ import numpy as np
 
 from egf_batch.grid.arrays import first_known, mean_of_known
 from egf_batch.grid.days import DAY, day_start
-from egf_batch.grid.quantities import DRIVERS, GENERATION, OPERATOR_FORECASTS, SERIES
-from egf_batch.grid.weather import VARIABLES as WEATHER
+from egf_batch.grid.quantities import DRIVERS, GENERATION, OPERATOR_FORECASTS, SERIES, WEATHER
 from egf_batch.history.quality import Finding
 from egf_batch.history.view import MIN_LATE_HOURS, PAST_DAYS, TODAY, View
 
@@ -46,7 +45,7 @@ def input_problems(view: View, findings: Sequence[Finding], unfetched: Collectio
 
 def _shares(view: View) -> dict[str, float]:
     """The mean of each series and driver that the view has, over the zone's load or generation."""
-    known = np.concatenate([view.measured, view.drivers[:, : TODAY + 1]])
+    known = view.stack((*SERIES, *DRIVERS))[:, : TODAY + 1]
     levels_mw = dict(zip((*SERIES, *DRIVERS), mean_of_known(known, axis=(1, 2)).tolist(), strict=True))
     size_mw = max(float(first_known(levels_mw["load"], 0)), np.nansum([levels_mw[name] for name in GENERATION]), 1)
     shares = {name: mw / size_mw for name, mw in levels_mw.items() if np.isfinite(mw)}

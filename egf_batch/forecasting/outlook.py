@@ -24,7 +24,7 @@ def outlook(forecast: Forecast, table: pl.DataFrame, order: tuple[str, ...], thr
     """One entry per delivery day. `table` is the run's forecast table."""
     issue_day: date = forecast.inputs.view.days[TODAY]
     chances = event_probabilities(
-        forecast.quantiles["ensemble"][..., MEDIAN], forecast.replayed, forecast.inputs.reported, thresholds
+        forecast.quantiles["ensemble"][..., MEDIAN], forecast.hindcasts, forecast.inputs.reported, thresholds
     )
     days = []
     for (lead,), rows in table.filter(model="ensemble").group_by("lead_days", maintain_order=True):

@@ -2,24 +2,52 @@
 
 from collections.abc import Mapping
 from datetime import date
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from egf_batch.forecasting.forecaster import Forecast
-from egf_batch.grid.days import DAY
 from egf_batch.grid.tables import FORECAST_SCHEMA, LEVEL_COLUMNS, LEVELS, MEDIAN
-from egf_batch.history.clock import clock_of
+from egf_batch.history.clock import Clock, clock_of
 from egf_batch.history.view import TODAY
 from egf_batch.models.baselines import tso
 
 
 def compact_rows(forecast: Forecast, models: tuple[str, ...], first: date) -> pl.DataFrame:
     """The rows of `models` from the day `first` on, in small types: a backtest holds millions of them."""
-    view = forecast.inputs.view
-    skipped = (first - view.days[TODAY] - DAY).days
-    clock = clock_of(view.zone, first, forecast.inputs.leads - skipped)
-    lead, slot, place = clock.day + skipped, clock.slot, clock.place
+    return compact_rows_by_day({first: forecast}, models)
+
+
+def compact_rows_by_day(forecasts: Mapping[date, Forecast], models: tuple[str, ...]) -> pl.DataFrame:
+    """The same for many forecasts, each under its first day."""
+    start, newest = min(forecasts), forecasts[max(forecasts)]
+    clock = clock_of(newest.inputs.view.zone, start, (max(forecasts) - start).days + newest.inputs.leads)
+    parts = [_columns(forecast, models, first, clock, start) for first, forecast in forecasts.items()]
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    issued_at = pl.Series(
+        [each.inputs.view.issued_at for each in forecasts.values()], dtype=FORECAST_SCHEMA["issued_at"]
+    )
+    return pl.DataFrame(
+        {
+            "model": pl.Series(models, dtype=pl.Enum(models)).gather(columns["model"]),
+            "series": pl.Series(newest.names, dtype=pl.Enum(newest.names)).gather(columns["series"]),
+            "issued_at": issued_at.gather(np.repeat(np.arange(len(parts)), [len(part["model"]) for part in parts])),
+            "time": clock.time.gather(columns["time"]),
+            **{name: columns[name] for name in ("lead_days", *LEVEL_COLUMNS)},
+        },
+        nan_to_null=True,
+    )
+
+
+def _columns(
+    forecast: Forecast, models: tuple[str, ...], first: date, clock: Clock, start: date
+) -> dict[str, NDArray[Any]]:
+    """Model, series and time as positions in their lists. The clock begins on `start`."""
+    tomorrow = (forecast.inputs.view.days[TODAY + 1] - start).days
+    times = np.arange(*np.searchsorted(clock.day, [(first - start).days, tomorrow + forecast.inputs.leads]))
+    lead, slot, place = clock.day[times] - tomorrow, clock.slot[times], clock.place[times]
     levels = np.full((len(models), len(forecast.names), len(slot), len(LEVELS)), np.nan, np.float32)
     for row, model in enumerate(models):
         if model == "tso":
@@ -27,18 +55,15 @@ def compact_rows(forecast: Forecast, models: tuple[str, ...], first: date) -> pl
             levels[row, : len(operators), :, MEDIAN] = operators
         elif model in forecast.quantiles:
             levels[row] = forecast.quantiles[model][:, lead, slot]
-    model_of, name_of, row_of = np.nonzero(~np.isnan(levels[..., MEDIAN]))
-    return pl.DataFrame(
-        {
-            "model": pl.Series(models, dtype=pl.Enum(models)).gather(model_of),
-            "series": pl.Series(forecast.names, dtype=pl.Enum(forecast.names)).gather(name_of),
-            "issued_at": pl.repeat(view.issued_at, len(row_of), dtype=FORECAST_SCHEMA["issued_at"], eager=True),
-            "time": clock.time.gather(row_of),
-            "lead_days": (lead[row_of] + 1).astype(np.int8),
-            **dict(zip(LEVEL_COLUMNS, levels[model_of, name_of, row_of].T, strict=True)),
-        },
-        nan_to_null=True,
-    )
+    there = ~np.isnan(levels[..., MEDIAN])
+    model_of, name_of, row_of = np.nonzero(there)
+    return {
+        "model": model_of,
+        "series": name_of,
+        "time": times[row_of],
+        "lead_days": (lead[row_of] + 1).astype(np.int8),
+        **dict(zip(LEVEL_COLUMNS, levels[there].T, strict=True)),
+    }
 
 
 def forecast_table(rows: pl.LazyFrame, zone_name: str, units: Mapping[str, str], in_sample: bool) -> pl.LazyFrame:

@@ -1,5 +1,6 @@
 """Small array operations that know about missing values (NaN)."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -56,9 +57,12 @@ def by_hour(slots: Floats) -> Floats:
 def moving_mean(values: Floats, before: int, after: int) -> Floats:
     """The mean over a window along the last axis, cut short at both ends."""
     count = values.shape[-1]
-    sums = np.concatenate([np.zeros((*values.shape[:-1], 1)), values.cumsum(axis=-1, dtype=np.float64)], axis=-1)
+    # Running sums, held flat beyond both ends, so that two slices give every window.
+    sums = np.zeros((*values.shape[:-1], before + 1 + count + after))
+    np.cumsum(values, axis=-1, dtype=np.float64, out=sums[..., before + 1 : before + 1 + count])
+    sums[..., before + 1 + count :] = sums[..., before + count, None]
     start, stop = np.maximum(np.arange(count) - before, 0), np.minimum(np.arange(count) + after + 1, count)
-    mean: Floats = ((sums[..., stop] - sums[..., start]) / (stop - start)).astype(np.float32)
+    mean: Floats = ((sums[..., -count:] - sums[..., :count]) / (stop - start)).astype(np.float32)
     return mean
 
 
@@ -81,3 +85,7 @@ def ridge(terms: Floats, targets: Floats, weights: Floats, penalty: float) -> Fl
             slopes = np.linalg.solve(weighted @ x.T + penalty * np.eye(len(x)), weighted @ (y - y_mean).T)
             fitted[members] = slopes.T.astype(np.float32) @ x + y_mean
     return fitted
+
+
+def stacked(by_name: Mapping[str, NDArray[Any]], names: Iterable[str], axis: int = 0) -> NDArray[Any]:
+    return np.stack([by_name[name] for name in names], axis)

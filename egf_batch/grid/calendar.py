@@ -7,15 +7,7 @@ from functools import cache, lru_cache
 
 import holidays
 
-from egf_batch.grid.zones import Zone
-
-# Inhabitants in millions, rounded: a regional holiday lowers the load by about the share of people who keep it.
-_REGIONS = {
-    "DE": {
-        "BB": 2.6, "BE": 3.7, "BW": 11.2, "BY": 13.2, "HB": 0.7, "HE": 6.3, "HH": 1.9, "MV": 1.6,
-        "NI": 8.0, "NW": 18.0, "RP": 4.1, "SH": 3.0, "SL": 1.0, "SN": 4.0, "ST": 2.1, "TH": 2.1,
-    }
-}  # fmt: skip
+from egf_batch.grid.zones import Zone, country_facts
 
 
 class DayType(IntEnum):
@@ -31,7 +23,7 @@ def _holidays(country: str, year: int, region: str | None = None) -> frozenset[d
 
 @cache
 def _regional_shares(country: str, year: int) -> Counter[date]:
-    regions = _REGIONS.get(country, {})
+    regions = country_facts(country).regions
     shares: Counter[date] = Counter()
     for region, people in regions.items():
         shares.update(dict.fromkeys(_holidays(country, year, region), people / sum(regions.values())))

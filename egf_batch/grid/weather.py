@@ -6,8 +6,9 @@ from which that forecast was known.
 
 from collections.abc import Iterable
 
-# m/s at hub height where the turbines are, W/m² where the panels are, and °C where the people are.
-VARIABLES = ("wind_land", "wind_sea", "radiation", "temperature")
+from egf_batch.grid.quantities import WEATHER
+
+VARIABLES = WEATHER
 PERFECT = "perfect"  # the weather as it turned out
 
 

@@ -1,12 +1,33 @@
-"""The areas that can be forecast, each with its clock and its calendar."""
+"""The areas that can be forecast. A zone is a line of zones.csv, and its country a table of countries.toml."""
 
 import csv
 import re
-from dataclasses import dataclass
+import tomllib
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from egf_batch.grid.errors import UnknownNameError
+
+
+@dataclass(frozen=True)
+class CountryFacts:
+    """countries.toml explains each."""
+
+    g_per_kwh: dict[str, float] = field(default_factory=dict)
+    g_per_kwh_from: dict[str, dict[str, float]] = field(default_factory=dict)
+    closures: dict[str, date] = field(default_factory=dict)
+    regions: dict[str, float] = field(default_factory=dict)
+    other_is_weather: bool = False
+
+
+@cache
+def country_facts(country: str) -> CountryFacts:
+    """By its ISO code, or `default`."""
+    return CountryFacts(**tomllib.loads(Path(__file__).with_name("countries.toml").read_text()).get(country, {}))
 
 
 @dataclass(frozen=True)
@@ -14,10 +35,19 @@ class Zone:
     name: str
     eic: str  # ENTSO-E's code for the area
     timezone: str
-    country: str  # ISO 3166, for the holidays
+    country: str  # ISO 3166
     latitude: float  # a rough centre, for the height of the sun
     longitude: float
-    main_types: tuple[str, ...] = ()  # the series without which its mix is not whole; empty where that is not known
+    main_types: tuple[str, ...]  # the series without which its mix is not whole; empty where that is not known
+    priced_in: str  # the bidding zone of an area that has no auction of its own
+    entsoe_label: str  # where ENTSO-E's tables spell it otherwise
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # it is in the key of every cache of days
+
+    @property
+    def facts(self) -> CountryFacts:
+        return country_facts(self.country)
 
     @property
     def tz(self) -> ZoneInfo:
@@ -30,11 +60,12 @@ class Zone:
 
 
 def _read_zones() -> dict[str, Zone]:
-    _, *rows = csv.reader(Path(__file__).with_name("zones.csv").read_text().splitlines())
-    return {
-        name: Zone(name, eic, timezone, country, float(latitude), float(longitude), tuple(main_types.split()))
-        for name, eic, timezone, country, latitude, longitude, main_types in rows
-    }
+    zones = {}
+    for row in csv.DictReader(Path(__file__).with_name("zones.csv").read_text().splitlines()):
+        place = {name: float(row[name]) for name in ("latitude", "longitude")}
+        fields: dict[str, Any] = row | place | {"main_types": tuple(row["main_types"].split())}
+        zones[row["name"]] = Zone(**fields)
+    return zones
 
 
 def _bare(name: str) -> str:
@@ -42,23 +73,11 @@ def _bare(name: str) -> str:
 
 
 ZONES = _read_zones()
-_BY_SPELLING = {_bare(spelling): zone for zone in ZONES.values() for spelling in (zone.name, zone.eic) if spelling}
-_ENTSOE_SPELLINGS = {
-    "DE50Hertz": "DE-50HZ",
-    "DETenneTGER": "DE-TENNET",
-    "DETransnetBW": "DE-TRANSNET",
-    "IT-North": "IT-NORD",
-    "IT-Centre-North": "IT-CNOR",
-    "IT-Centre-South": "IT-CSUD",
-    "IT-South": "IT-SUD",
-    "IT-Calabria": "IT-CALA",
-    "IT-Sardinia": "IT-SARD",
-    "IT-Sicily": "IT-SICI",
-}
-_BY_SPELLING |= {_bare(spelling): ZONES[name] for spelling, name in _ENTSOE_SPELLINGS.items()}
-_PRICED_IN = {
-    **dict.fromkeys(("DE", "LU", "DE-50HZ", "DE-AMPRION", "DE-TENNET", "DE-TRANSNET"), "DE-LU"),
-    **dict.fromkeys(("IE", "NIE"), "IE-SEM"),
+_BY_SPELLING = {
+    _bare(spelling): zone
+    for zone in ZONES.values()
+    for spelling in (zone.name, zone.eic, zone.entsoe_label)
+    if spelling
 }
 
 
@@ -78,4 +97,4 @@ def zone_in(label: str) -> Zone | None:
 
 def bidding_zone(zone: Zone) -> Zone:
     """The zone whose day-ahead price holds here: countries and control areas have no auction of their own."""
-    return ZONES[_PRICED_IN.get(zone.name, zone.name)]
+    return ZONES[zone.priced_in or zone.name]

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from egf_batch.grid.days import SLOTS
-from egf_batch.grid.quantities import OPERATOR_FORECASTS
+from egf_batch.grid.quantities import DRIVERS, OPERATOR_FORECASTS
 from egf_batch.history.evidence import Evidence, ratio, sums_by_day
 from egf_batch.history.faults import SMALL_MW, Fault, FaultKind, Floats, runs
 
@@ -45,7 +45,7 @@ _NOON_HOURS, _SHOULDER_HOURS, _NIGHT_HOURS = [10, 11, 12, 13, 14], [6, 7, 8, 17,
 def unbelievable_days(evidence: Evidence) -> list[Fault]:
     """Zeros, another scale, and a sun that rises at the wrong time. Blanks them in `evidence`."""
     found = []
-    for name in (name for name in _ORDER if name in evidence.names):
+    for name in _ORDER:
         column, values, midnights = evidence.names.index(name), evidence[name], evidence.days_of(name)
         for day, kind in list(_verdicts(evidence, name)):
             start, stop = int(midnights[day]), int(midnights[day + 1])
@@ -56,7 +56,7 @@ def unbelievable_days(evidence: Evidence) -> list[Fault]:
 
 def incomplete_days(evidence: Evidence) -> Iterator[Fault]:
     """Days with a hole that no straight line can stand in for. An estimate of the whole day is better."""
-    for name in (name for name in _ORDER if name in evidence.names):
+    for name in DRIVERS:
         missing, midnights = np.isnan(evidence[name]), evidence.days_of(name)
         holes = np.add.reduceat(missing.astype(np.int64), midnights[:-1])
         for day in np.flatnonzero((holes > _LONGEST_OPEN_END) & (holes < np.diff(midnights))):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from egf_batch.grid.quantities import GENERATION
+from egf_batch.grid.quantities import GENERATION, QUANTITIES
 from egf_batch.history.faults import Floats, Rows
 
 
@@ -25,7 +25,7 @@ class Evidence:
 
     def days_of(self, name: str) -> Rows:
         """A driver is published a day at a time. These are the borders of its days."""
-        return self.market_midnights if name == "price" else self.midnights
+        return self.market_midnights if QUANTITIES[name].auctioned else self.midnights
 
     def rows_of_generation(self) -> list[int]:
         return [column for column, name in enumerate(self.names) if name in GENERATION]

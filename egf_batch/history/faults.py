@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from egf_batch.grid.days import SLOTS
-from egf_batch.grid.quantities import DRIVERS, GENERATION, OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
+from egf_batch.grid.quantities import DRIVERS, GENERATION, OPERATOR_FORECASTS, QUANTITIES, SERIES, WIND_AND_SOLAR
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
@@ -65,7 +65,7 @@ class _Jump(NamedTuple):
 def stuck_values(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
     """A value that repeats far longer than its series' values did in the week before."""
     for column, values in enumerate(columns):
-        if names[column] == "price":  # an auction may well clear at one price for days
+        if not _is_power(names[column]):  # an auction may well clear at one price for days
             continue
         edges = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1], [True]]))[: len(values) + 1]
         starts, lengths = edges[:-1], np.diff(edges)
@@ -125,7 +125,7 @@ def runs(flags: NDArray[np.bool_], shortest: int = 1) -> list[list[int]]:
 def dropouts(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]:
     """A short run of exact zeros between two like values: "no value" that was sent as 0."""
     for column, values in enumerate(columns):
-        if names[column] == "price":
+        if not _is_power(names[column]):
             continue
         for row in (np.flatnonzero((values[1:] == 0) & (values[:-1] >= SMALL_MW)) + 1).tolist():
             stop = _end(values, row, values[row + 1 : row + 1 + _LONGEST_SPIKE] != 0)
@@ -139,7 +139,7 @@ def drops_and_spikes(columns: Floats, names: tuple[str, ...]) -> Iterator[Fault]
     prices = columns[names.index("price")] if "price" in names else None
     falls: dict[int, list[tuple[int, _Jump]]] = defaultdict(list)
     for column, (name, values) in enumerate(zip(names, columns, strict=True)):
-        if name == "price":  # its spikes are real
+        if not _is_power(name):  # a price's spikes are real
             continue
         for jump in _departures(_jumps(values)):
             if name in SERIES and jump.mw < 0:
@@ -172,6 +172,10 @@ def _is_recovery(columns: Floats, names: tuple[str, ...], column: int, jump: _Ju
         return False
     before_mw, after_mw = np.abs(misses_mw[-2:] - np.nanmedian(misses_mw))
     return bool(after_mw < 0.5 * before_mw)
+
+
+def _is_power(name: str) -> bool:
+    return QUANTITIES[name].unit == "MW"
 
 
 def _between(terms: Rows | NDArray[np.bool_], start: Rows, stop: Rows) -> Rows:

@@ -15,7 +15,15 @@ from numpy.typing import NDArray
 
 from egf_batch.grid.days import DAY, SLOTS, STEP, days_from, local_day
 from egf_batch.grid.editions import MARKET_CLOCK
-from egf_batch.grid.quantities import DRIVERS, SERIES, closures
+from egf_batch.grid.quantities import (
+    DRIVERS,
+    GENERATION,
+    OPERATOR_FORECASTS,
+    QUANTITIES,
+    SERIES,
+    WIND_AND_SOLAR,
+    closures,
+)
 from egf_batch.grid.sun import DARK, sun_height
 from egf_batch.grid.zones import Zone
 from egf_batch.history.clock import Clock, clock_of, row_of_place
@@ -40,8 +48,6 @@ CHECKED = (*SERIES, *DRIVERS)
 LOOKBACK_DAYS = 14
 NEVER = np.iinfo(np.int64).max
 
-_MAX_MW = 1e6
-_PRICE_LIMITS = (-10_000, 100_000)  # EUR/MWh, far outside the auction's own
 # A series that is further behind than this has a gap, not a late edge.
 _LONGEST_EDGE = SLOTS
 
@@ -119,7 +125,7 @@ def _evidence(values: Floats, zone: Zone, first: date, clock: Clock) -> Evidence
 
 
 def _zero_where_idle(evidence: Evidence) -> None:
-    for name in set(CHECKED) - {"price", "load", "tso_load"}:
+    for name in (*GENERATION, *(OPERATOR_FORECASTS[name] for name in WIND_AND_SOLAR)):
         values = evidence[name]
         values[(values < 0) & (values >= -SMALL_MW)] = 0  # what idle plants draw
     # Some operators forecast solar only while the sun is up.
@@ -145,7 +151,7 @@ def _faults(evidence: Evidence) -> list[Fault]:
 def _impossible(evidence: Evidence) -> Iterator[Fault]:
     """Blanks them, so that they set no standard for others."""
     for column, (name, values) in enumerate(zip(CHECKED, evidence.columns, strict=True)):
-        low, high = _PRICE_LIMITS if name == "price" else (0, _MAX_MW)
+        low, high = QUANTITIES[name].bounds
         impossible = (values < low) | (values > high)
         if name in ("load", "tso_load"):
             impossible |= values == 0

@@ -1,5 +1,6 @@
 """The as-of view: the only way in which a model sees the history, in training, daily job and backtest alike."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
@@ -11,9 +12,8 @@ import polars as pl
 from egf_batch.grid.arrays import Flags, Floats
 from egf_batch.grid.days import DAY, SLOTS, STEP, day_start, days_from, local_day
 from egf_batch.grid.editions import MARKET_CLOCK, issue_moment
-from egf_batch.grid.quantities import DRIVERS, SERIES, TRACED
+from egf_batch.grid.quantities import DRIVERS, QUANTITIES, SERIES, WEATHER, Role, with_role
 from egf_batch.grid.weather import PERFECT, vintage_of, weather_column
-from egf_batch.grid.weather import VARIABLES as WEATHER
 from egf_batch.grid.zones import Zone
 from egf_batch.history import quality
 from egf_batch.history.clock import clock_of, row_of_place
@@ -24,15 +24,12 @@ from egf_batch.history.vintages import Vintages
 PAST_DAYS = 42  # whole days before the day of issue that a view holds
 MAX_LEAD_DAYS = 7
 TODAY = PAST_DAYS  # the day of issue on a view's day axis
-# Measured too, but only for what follows from the mix.
-EXTRAS = ("pumped_storage", *TRACED)
+EXTRAS = with_role(Role.PART, Role.TRACED)  # seen like measurements, but only for what follows from the mix
 _STORED = (*CHECKED, *EXTRAS)
-COLUMNS = (*_STORED, *WEATHER)
+_COLUMNS = (*_STORED, *WEATHER)
+_ROW = {name: row for row, name in enumerate(_COLUMNS)}
 
-MEASUREMENT_DELAY = timedelta(minutes=90)  # after the interval's end
 MIN_LATE_HOURS = 3  # measurements that are less late than this cost next to nothing
-# On the market's clock, on the day before delivery.
-_DRIVER_TIMES = dict.fromkeys(DRIVERS, time(18, 15)) | {"tso_load": time(10, 45), "price": time(13, 15)}
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ class Shortfall:
 class View:
     """What was public at one moment. It holds copies, so nothing else can be reached through it.
 
-    Arrays are [column, day, ...] over `COLUMNS` and `days`. NaN is missing, suspect or not yet public.
+    It is read by name: `view["solar"]` is [day, slot] over `days`. NaN is missing, suspect or not yet public.
     """
 
     zone: Zone
@@ -61,24 +58,25 @@ class View:
     def days(self) -> list[date]:
         return days_from(local_day(self.issued_at, self.zone) - DAY * PAST_DAYS, self.places.shape[1])
 
-    @property
-    def measured(self) -> Floats:
-        """[series, day up to today, slot]"""
-        return self.places[: len(SERIES), : TODAY + 1, :SLOTS]
+    def __getitem__(self, name: str) -> Floats:
+        return self.places[_ROW[name], :, :SLOTS]
 
-    @property
-    def drivers(self) -> Floats:
-        """[driver, day, slot]"""
-        return self.places[len(SERIES) : len(CHECKED), :, :SLOTS]
+    def stack(self, names: Iterable[str]) -> Floats:
+        """[name, day, slot]"""
+        return self.places[[_ROW[name] for name in names], :, :SLOTS]
 
-    @property
-    def weather(self) -> Floats:
-        """[variable, day, slot]"""
-        return self.places[len(_STORED) :, :, :SLOTS]
-
-    def extra(self, name: str) -> Floats:
+    def past(self, name: str) -> Floats:
         """[day up to today, slot]"""
-        return self.places[COLUMNS.index(name), : TODAY + 1, :SLOTS]
+        return self[name][: TODAY + 1]
+
+    def repeated_hour(self, name: str) -> Floats:
+        """[day, quarter]: the second pass through the hour that autumn repeats."""
+        return self.places[_ROW[name], :, SLOTS:]
+
+    @cached_property
+    def measured(self) -> Floats:
+        """[series of `SERIES`, day up to today, slot]"""
+        return self.places[[_ROW[name] for name in SERIES], : TODAY + 1, :SLOTS]
 
     @cached_property
     def absent(self) -> tuple[str, ...]:
@@ -92,10 +90,10 @@ class View:
         usual = np.asarray(known.any(axis=(1, 2)))
         # A driver with a small hole is filled in; one that lacks half its day is missing.
         lacking = (self.due & ~known)[:, TODAY + 1].sum(axis=1) > SLOTS // 2
-        drivers = frozenset(name for name in (*DRIVERS, *WEATHER) if (usual & lacking)[COLUMNS.index(name)])
+        drivers = frozenset(name for name in (*DRIVERS, *WEATHER) if (usual & lacking)[_ROW[name]])
         late = []
-        for row, name in enumerate(SERIES):
-            if usual[row]:
+        for name in SERIES:
+            if usual[row := _ROW[name]]:
                 hours = int(self.due[row].ravel()[np.flatnonzero(known[row])[-1] + 1 :].sum()) // 4
                 if hours:
                     late.append((name, hours))
@@ -107,9 +105,9 @@ class View:
             return self
         places = self.places.copy()
         for name in shortfall.drivers:
-            places[COLUMNS.index(name), TODAY + 1 :] = np.nan
+            places[_ROW[name], TODAY + 1 :] = np.nan
         for name, hours in shortfall.late_hours:
-            row = COLUMNS.index(name)
+            row = _ROW[name]
             days, slots = np.nonzero(self.due[row])
             places[row, days[-4 * hours :], slots[-4 * hours :]] = np.nan
         return replace(self, places=places)
@@ -117,7 +115,7 @@ class View:
     def without(self, names: frozenset[str]) -> "View":
         """This view in a zone that never has these columns."""
         places = self.places.copy()
-        places[[COLUMNS.index(name) for name in names]] = np.nan
+        places[[_ROW[name] for name in names]] = np.nan
         return replace(self, places=places)
 
 
@@ -129,12 +127,12 @@ def period_needed(zone: Zone, first_issue: date, last_issue: date) -> tuple[date
 
 def public_from(name: str, zone: Zone) -> pl.Expr:
     """When the value of a column at `time` is published."""
-    if name not in _DRIVER_TIMES:
-        return pl.col("time") + STEP + MEASUREMENT_DELAY
-    # The auction trades German days everywhere, while each operator forecasts its own.
-    clock = MARKET_CLOCK.key if name == "price" else zone.timezone
-    delivery_day = pl.col("time").dt.convert_time_zone(clock).dt.date()
-    moment = (delivery_day - DAY).dt.combine(_DRIVER_TIMES[name])
+    quantity = QUANTITIES[name]
+    if isinstance(quantity.public, timedelta):
+        return pl.col("time") + STEP + quantity.public
+    # The auction trades the market's days everywhere, while each operator forecasts its own.
+    clock = MARKET_CLOCK.key if quantity.auctioned else zone.timezone
+    moment = (pl.col("time").dt.convert_time_zone(clock).dt.date() - DAY).dt.combine(quantity.public)
     return moment.dt.replace_time_zone(MARKET_CLOCK.key).dt.convert_time_zone("UTC")
 
 
@@ -196,7 +194,7 @@ class Timeline:
             raise ValueError(f"{issued_at} is outside the timeline")
         now_s = int(issued_at.timestamp())
         stored = slice(len(_STORED))
-        due = np.repeat(self._exists[None, days], len(COLUMNS), axis=0)
+        due = np.repeat(self._exists[None, days], len(_COLUMNS), axis=0)
         due[stored] = self._shown_s[:, days] <= now_s
         places = np.full(due.shape, np.nan, np.float32)
         np.copyto(places[stored], self._values[:, days], where=due[stored] & (self._hidden_s[:, days] > now_s))

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from egf_batch.grid.weather import PERFECT, VARIABLES, vintages, weather_column
+from egf_batch.grid.quantities import WEATHER
+from egf_batch.grid.weather import PERFECT, vintages, weather_column
 
 
 class Vintages:
@@ -18,7 +19,7 @@ class Vintages:
             return np.asarray(wide[column].to_numpy()[rows]) if column in wide.columns else np.full(rows.shape, np.nan)
 
         self._out_s = np.array([laid_out(vintage, "out") for vintage in held]).reshape(-1, *rows.shape)
-        self._values = np.array([[laid_out(vintage, name) for name in VARIABLES] for vintage in held], np.float32)
+        self._values = np.array([[laid_out(vintage, name) for name in WEATHER] for vintage in held], np.float32)
 
     def freshest(self, days: slice, now_s: int) -> NDArray[np.float32] | float:
         """[variable, day, place], NaN where no forecast was out."""

@@ -11,6 +11,8 @@ class Family:
     inputs: str  # what it sees, for the leaderboard
     server: str | None = None  # the module in `models` with `load(files) -> Predictor`
     trainer: str | None = None  # the module in `models` with `train(job) -> files`
+    # In the ensemble, when all members have done equally well. The network has the others' knowledge as inputs.
+    prior_weight: float = 0
     slow: bool = False  # `backtest --every` does not run it on the days between, not even to calibrate it
 
 
@@ -18,12 +20,12 @@ _CALENDAR = "history, calendar"
 _ALL = "history, calendar, drivers"
 
 FAMILIES = {
-    "persistence": Family("history"),
-    "pslp": Family(_CALENDAR),
+    "persistence": Family("history", prior_weight=0.05),
+    "pslp": Family(_CALENDAR, prior_weight=0.05),
     "tso": Family("operators' forecast"),
-    "sarima": Family(_ALL, "sarima.predict", "sarima.train"),
-    "lstm": Family(_ALL, "lstm.predict", "lstm.train"),
-    "trees": Family(_ALL, "trees.predict", "trees.train"),
+    "sarima": Family(_ALL, "sarima.predict", "sarima.train", prior_weight=0.1),
+    "lstm": Family(_ALL, "lstm.predict", "lstm.train", prior_weight=1.0),
+    "trees": Family(_ALL, "trees.predict", "trees.train", prior_weight=0.7),
     "ensemble": Family(_ALL),
     "lstm-step": Family(_CALENDAR, "reference.classic.predict", "reference.classic.lstm_step"),
     "lstm-block": Family(_CALENDAR, "reference.classic.predict", "reference.classic.lstm_block"),
@@ -37,7 +39,7 @@ FAMILIES = {
     "bagged-ets": Family("history", "reference.bagged_ets.predict", "reference.bagged_ets.train", slow=True),
 }
 
-MEMBERS = ("persistence", "pslp", "sarima", "lstm", "trees")
+MEMBERS = tuple(name for name, family in FAMILIES.items() if family.prior_weight)  # of the ensemble
 DEFAULT_MODELS = ("persistence", "pslp", "tso", "sarima", "lstm", "trees", "ensemble")
 
 

@@ -18,13 +18,13 @@ def consumption_formula(inputs: Inputs, gap_mw: Floats, intensity: Floats) -> Ca
     The arguments are the same two as measured, [day, slot]. Net import follows the gap. Consumption differs from
     production in step with the imports, and the more so the further production is from the neighbours' intensity.
     """
-    net_mw = inputs.view.extra("net_import")
+    net_mw = inputs.view.past("net_import")
 
     def trade_terms(net: Floats, produced: Floats) -> list[Floats]:
         return [produced, net, np.maximum(net, 0), np.maximum(net, 0) * produced]
 
     net_import = _fitted([first_known(gap_mw, 0) if np.isnan(gap_mw).all() else gap_mw], net_mw)
-    shift = _fitted(trade_terms(net_mw, intensity), inputs.view.extra("co2_intensity_consumed") - intensity)
+    shift = _fitted(trade_terms(net_mw, intensity), inputs.view.past("co2_intensity_consumed") - intensity)
 
     def apply(gap: Floats, produced: Floats) -> Floats:
         net = net_import([first_known(gap, 0)])

@@ -1,79 +1,36 @@
 """The series that follow from the mix."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from egf_batch.features.inputs import Inputs
-from egf_batch.grid.arrays import Flags, Floats, first_known, mean_of_known
-from egf_batch.grid.quantities import GENERATION, SERIES, TRACED, WIND_AND_SOLAR
+from egf_batch.grid.arrays import Floats, first_known, mean_of_known, stacked
+from egf_batch.grid.quantities import GENERATION, QUANTITIES, RENEWABLE, SERIES, TRACED, WIND_AND_SOLAR, Role, with_role
 from egf_batch.grid.thresholds import Thresholds
-from egf_batch.history.view import TODAY
 from egf_batch.signals.consumption import consumption_formula
 from egf_batch.signals.emissions import Factors
-from egf_batch.signals.merit_order import COSTS_EUR_PER_MWH, RANGE_DAYS, merit_order, position
-from egf_batch.signals.unclassified import FITTED_DAYS, burning_mw
+from egf_batch.signals.fleet import Fleet, against, gap_mw, of_series, reported_mw, total_mw
+from egf_batch.signals.merit_order import COSTS_EUR_PER_MWH, merit_order, position
 
-RENEWABLE = ("biomass", "other_renewable", "hydro", *WIND_AND_SOLAR)
-UNITS = {
-    "co2_intensity": "g/kWh",
-    "renewable_share": "%",
-    "residual_load": "MW",
-    "marginal_rank": "rank",
-    "net_import": "MW",
-    "co2_intensity_consumed": "g/kWh",
-}
-_HYDRO, _LOAD, _OTHER = (SERIES.index(name) for name in ("hydro", "load", "other_fossil"))
+UNITS = {name: QUANTITIES[name].unit for name in with_role(Role.DERIVED, Role.TRACED)}
 _NEGLIGIBLE_SHARE = 0.003  # of generation: a hole in such a type is no hole in the mix
 
 
 @dataclass(frozen=True)
-class Fleet:
-    """What the last weeks say of a zone's plants. Arrays may have the further axes of a mix."""
+class Formula:
+    """What the derived series of a forecast need of its view, which they outlive."""
 
-    reported: Flags  # [series]
-    absent: Flags  # [series]: essential, and not there
-    floors_mw: Floats  # [series]
-    ceilings_mw: Floats  # [series]
-    burning_mw: Floats  # what `other_fossil` has above this is wind and sun
-
-
-def fleet_of(inputs: Inputs) -> Fleet:
-    view = inputs.view
-    recent = view.measured[:, TODAY - RANGE_DAYS : TODAY]
-    hourly = dict(zip(SERIES, inputs.hourly[:, TODAY - FITTED_DAYS : TODAY].reshape(len(SERIES), -1), strict=True))
-    return Fleet(
-        inputs.reported,
-        np.isin(SERIES, view.absent),
-        np.fmin.reduce(recent, axis=(1, 2)),
-        np.fmax.reduce(recent, axis=(1, 2)),
-        burning_mw(hourly["other_fossil"], hourly["solar"], hourly["wind_onshore"], view.zone.country),
-    )
-
-
-def total_mw(mix_mw: Floats, reported: Flags, names: tuple[str, ...]) -> Floats:
-    """The sum over those of `names` that the zone reports, from [series, ...]. Missing where one of them is."""
-    total: Floats = mix_mw[[row for row, name in enumerate(SERIES) if reported[row] and name in names]].sum(axis=0)
-    return total
-
-
-def co2_intensity(mix_mw: Floats, reported: Flags, factors: Factors, unclassified_mw: Floats | float = 0) -> Floats:
-    """g/kWh generated. Missing where a source is, or where nothing is generated. Imports are not counted.
-
-    `unclassified_mw` is the part of `other_fossil` that is wind and sun.
-    """
-    emitted_kg_per_h = np.zeros(mix_mw.shape[1:], np.float32)
-    for name, g_per_kwh in factors.g_per_kwh.items():
-        if reported[SERIES.index(name)]:
-            emitted_kg_per_h += g_per_kwh * (mix_mw[SERIES.index(name)] - unclassified_mw * (name == "other_fossil"))
-    return _per_generated(emitted_kg_per_h, mix_mw, reported)
+    fleet: Fleet
+    rivers_mw: Floats  # hydro less storage, over the last week
+    consumption: Callable[[Floats, Floats], Floats] | None
 
 
 @dataclass(frozen=True)
 class MixSignals:
-    """What a zone's runs derive, and by which tables. It is the forecaster's `Derivation`."""
+    """What a zone's runs derive, and by which tables."""
 
     factors: Factors
     order: tuple[str, ...] = field(default_factory=lambda: merit_order(COSTS_EUR_PER_MWH))
@@ -98,74 +55,79 @@ class MixSignals:
     def names(self) -> tuple[str, ...]:
         return tuple(name for name in UNITS if self.traced or name not in TRACED)
 
-    def formula(self, inputs: Inputs) -> Callable[[Floats], Floats]:
-        # The function outlives its view, so it keeps only these few numbers.
-        view, reported, fleet = inputs.view, inputs.reported, fleet_of(inputs)
+    def formula(self, inputs: Inputs) -> Formula:
+        view, fleet = inputs.view, inputs.once(Fleet, lambda: Fleet.of(inputs))
         # Rivers change slowly, so what hydro does beyond their last week's level is taken to come from storage.
-        rivers_mw = mean_of_known((view.measured[_HYDRO] - view.extra("pumped_storage"))[-8:], axis=(0, 1))
+        rivers_mw = mean_of_known((view.past("hydro") - view.past("pumped_storage"))[-8:], axis=(0, 1))
         consumption = None
         if self.traced:
-            produced = self.of_measurements(view.measured, view.extra, fleet)[0]
-            consumption = consumption_formula(inputs, _gap_mw(view.measured, reported), produced)
+            produced = self.measured(inputs)[self.names.index("co2_intensity")]
+            consumption = consumption_formula(inputs, gap_mw(view.measured, fleet.reported), produced)
+        return Formula(fleet, rivers_mw, consumption)
 
-        def apply(mix_mw: Floats) -> Floats:
-            pumped_mw = first_known(np.maximum(mix_mw[_HYDRO] - rivers_mw, 0), 0)
-            own = self._of_mix(mix_mw, pumped_mw, fleet)
-            return np.concatenate([own, consumption(_gap_mw(mix_mw, reported), own[0])]) if consumption else own
-
-        return apply
+    def derive(self, formulas: Sequence[Formula], mix_mw: Floats) -> Floats:
+        """[name, origin, ..., slot] from forecasts [series, origin, ..., slot], each origin's by its own formula."""
+        fleet, hydro_mw = Fleet.by_origin([each.fleet for each in formulas]), of_series(mix_mw, "hydro")
+        rivers_mw = against(np.array([each.rivers_mw for each in formulas]), hydro_mw)
+        derived = self._of_mix(mix_mw, first_known(np.maximum(hydro_mw - rivers_mw, 0), 0), fleet)
+        if self.traced:
+            of_origins = zip(formulas, gap_mw(mix_mw, fleet.reported), derived["co2_intensity"], strict=True)
+            traced = [each.consumption(gap, produced) for each, gap, produced in of_origins if each.consumption]
+            derived |= zip(("net_import", "co2_intensity_consumed"), np.stack(traced, axis=1), strict=True)
+        return stacked(derived, self.names)
 
     def measured(self, inputs: Inputs) -> Floats:
-        return self.of_measurements(inputs.view.measured, inputs.view.extra, fleet_of(inputs))
+        """[name, day up to today, slot]"""
+        return self.of_measurements(inputs.measured, inputs.view.past, inputs.once(Fleet, lambda: Fleet.of(inputs)))
 
     def of_measurements(self, mix_mw: Floats, extra: Callable[[str], Floats], fleet: Fleet) -> Floats:
         levels_mw = first_known(mean_of_known(mix_mw, axis=tuple(range(1, mix_mw.ndim)), keepdims=True), 0)
         negligible = levels_mw <= _NEGLIGIBLE_SHARE * total_mw(levels_mw, fleet.reported, GENERATION)
-        bridged_mw = np.where(np.isnan(mix_mw) & negligible & (levels_mw < levels_mw.max()), 0, mix_mw)
-        bridged_mw[_LOAD] = mix_mw[_LOAD]
-        own = self._of_mix(bridged_mw, first_known(extra("pumped_storage"), 0), fleet)
-        return np.concatenate([own, [extra(name) for name in TRACED]]) if self.traced else own
+        negligible &= (levels_mw < levels_mw.max()) & against(np.isin(SERIES, GENERATION), mix_mw)
+        bridged_mw = np.where(np.isnan(mix_mw) & negligible, 0, mix_mw)
+        derived = self._of_mix(bridged_mw, first_known(extra("pumped_storage"), 0), fleet)
+        return stacked(derived | {name: extra(name) for name in TRACED if self.traced}, self.names)
 
     def clip(self, values: Floats) -> Floats:
         """Also rounds the position in the merit order up to a rank. It is smooth until here, for calibration."""
-        highest = {"renewable_share": 100, "marginal_rank": len(self.order) - 1}
-        return np.stack(
-            [
-                row
-                if UNITS[name] == "MW"
-                else np.clip(np.ceil(row) if name == "marginal_rank" else row, 0, highest.get(name)) + 0
-                for name, row in zip(self.names, values, strict=True)
-            ]
-        )
+        clipped = []
+        for name, row in zip(self.names, values, strict=True):
+            low, high = QUANTITIES[name].bounds
+            rank = name == "marginal_rank"
+            clipped.append(np.clip(np.ceil(row) if rank else row, low, len(self.order) - 1 if rank else high) + 0)
+        return np.stack(clipped)
 
-    def _of_mix(self, mix_mw: Floats, pumped_mw: Floats, fleet: Fleet) -> Floats:
-        reported = fleet.reported
-        axes = (*fleet.floors_mw.shape, *[1] * (mix_mw.ndim - fleet.floors_mw.ndim))
-        floors_mw, ceilings_mw = fleet.floors_mw.reshape(axes), fleet.ceilings_mw.reshape(axes)
-        absent = fleet.absent.reshape(axes)
-        unclassified_mw = first_known(np.maximum(mix_mw[_OTHER] - fleet.burning_mw, 0), 0)
+    def _of_mix(self, mix_mw: Floats, pumped_mw: Floats, fleet: Fleet) -> dict[str, Floats]:
+        """Each is missing where a series that it needs is, or where nothing is generated. Imports are not counted."""
+        reported, other_mw = fleet.reported, of_series(mix_mw, "other_fossil")
+        burning_mw = against(fleet.burning_mw, other_mw)
+        unclassified_mw = first_known(np.maximum(other_mw - burning_mw, 0), 0)
+        generated_mw = total_mw(mix_mw, reported, GENERATION)
+        generated_mw = np.where(generated_mw > 0, generated_mw, np.float32(np.nan))
+        emitted_kg_per_h = np.zeros(mix_mw.shape[1:], np.float32)
+        for name, g_per_kwh in self.factors.g_per_kwh.items():
+            mw = reported_mw(mix_mw, reported, name)
+            emitted_kg_per_h += g_per_kwh * (mw - unclassified_mw if name == "other_fossil" else mw)
         renewable_mw = total_mw(mix_mw, reported, RENEWABLE) - pumped_mw + unclassified_mw
-        plants = [each.copy() for each in (mix_mw, floors_mw, ceilings_mw)]
-        for each in plants:
-            each[_OTHER] = np.minimum(each[_OTHER], fleet.burning_mw)
+
+        def plants(values_mw: Floats) -> Floats:
+            by_name = {name: of_series(against(values_mw, mix_mw), name) for name in self.order[1:]}
+            if "other_fossil" in by_name:
+                by_name["other_fossil"] = np.minimum(by_name["other_fossil"], burning_mw)
+            return stacked(by_name, by_name)
 
         def unless_absent(values: Floats, needed: tuple[str, ...]) -> Floats:
-            return np.where(absent[[SERIES.index(name) for name in needed]].any(axis=0), np.float32(np.nan), values)
+            if not fleet.absent.any():
+                return values
+            return np.where(
+                against(fleet.absent[np.isin(SERIES, needed)].any(axis=0), values), np.float32(np.nan), values
+            )
 
-        return np.stack(
-            [
-                unless_absent(co2_intensity(mix_mw, reported, self.factors, unclassified_mw), GENERATION),
-                unless_absent(_per_generated(100 * renewable_mw, mix_mw, reported), GENERATION),
-                unless_absent(mix_mw[_LOAD] - total_mw(mix_mw, reported, WIND_AND_SOLAR), WIND_AND_SOLAR),
-                unless_absent(position(plants[0], plants[1], plants[2], self.order), self.order[1:]),
-            ]
-        )
-
-
-def _gap_mw(mix_mw: Floats, reported: Flags) -> Floats:
-    return np.asarray(mix_mw[_LOAD] - total_mw(mix_mw, reported, GENERATION))
-
-
-def _per_generated(amount: Floats, mix_mw: Floats, reported: Flags) -> Floats:
-    generated_mw = total_mw(mix_mw, reported, GENERATION)
-    return np.asarray(amount / np.where(generated_mw > 0, generated_mw, np.float32(np.nan)))
+        residual_mw = of_series(mix_mw, "load") - total_mw(mix_mw, reported, WIND_AND_SOLAR)
+        rank = position(plants(mix_mw), plants(fleet.floors_mw), plants(fleet.ceilings_mw))
+        return {
+            "co2_intensity": unless_absent(emitted_kg_per_h / generated_mw, GENERATION),
+            "renewable_share": unless_absent(100 * renewable_mw / generated_mw, GENERATION),
+            "residual_load": unless_absent(residual_mw, WIND_AND_SOLAR),
+            "marginal_rank": unless_absent(rank, self.order[1:]),
+        }

@@ -8,13 +8,9 @@ of unknown kind, so its factor goes by country; docs/signals.md gives the origin
 from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.tables import Publisher
-from egf_batch.grid.zones import Zone
-
-_BUILT_IN = Path(__file__).with_name("emission_factors.csv")
+from egf_batch.grid.zones import Zone, country_facts
 
 
 @dataclass(frozen=True)
@@ -25,14 +21,12 @@ class Factors:
 
 def emission_factors(zone: Zone, publisher: Publisher | None, own_table: Path | None = None) -> Factors:
     """A table of the user's own replaces the built-in factors of the series that it names."""
-    table = pl.read_csv(_BUILT_IN)
-    table = table.filter(pl.col("publisher").fill_null("").is_in(["", publisher or ""]))
-    # From the general to the particular, so that the particular stays.
-    fitting = pl.concat([table.filter(pl.col("country").is_null()), table.filter(country=zone.country)])
-    origin = "built in, for DE" + (
-        "" if zone.country == "DE" else f" ({zone.name} has none of its own for coal and gas)"
-    )
-    g_per_kwh = dict(fitting.select("series", "g_per_kwh").rows())
+    facts = zone.facts
+    factors = country_facts("default").g_per_kwh | facts.g_per_kwh | facts.g_per_kwh_from.get(publisher or "", {})
+    g_per_kwh = {name: float(factor) for name, factor in factors.items()}
+    origin = "built in, for DE"
+    if zone.country != "DE":
+        origin += f" ({zone.name} has none of its own for coal and gas)"
     if own_table is None:
         return Factors(g_per_kwh, origin)
     from egf_batch.sources.files.series_table import read_series_table

@@ -7,17 +7,18 @@ import numpy as np
 from egf_batch.grid.arrays import Flags, Floats
 from egf_batch.grid.quantities import GENERATION, SERIES, WIND_AND_SOLAR
 from egf_batch.grid.thresholds import Thresholds
-from egf_batch.signals.derived import UNITS, total_mw
+from egf_batch.signals.derived import UNITS
+from egf_batch.signals.fleet import total_mw
 
 EVENTS = ("dark_lull", "renewable_surplus")
-_SHARE = len(SERIES) + list(UNITS).index("renewable_share")
+_NAMES = (*SERIES, *UNITS)  # of a forecast's rows
 _PRIOR_MISS, _PRIOR_DAYS = 0.15, 0.3
 
 
 def margins(values: Floats, reported: Flags, thresholds: Thresholds) -> Floats:
     """[event, ...] from [name, ..., slot]: the log of how far a day is past each threshold, positive for an event."""
     load_mw = values[SERIES.index("load")]
-    renewable_mw = values[_SHARE] / 100 * total_mw(values, reported, GENERATION)
+    renewable_mw = values[_NAMES.index("renewable_share")] / 100 * total_mw(values, reported, GENERATION)
     # The hour that spring skips counts for nothing; a longer hole leaves the day undecided.
     whole = np.isnan(renewable_mw + load_mw).mean(axis=-1) < 0.05
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from egf_batch.grid.arrays import Floats, first_known
-from egf_batch.grid.quantities import SERIES
 
 # Rough EUR/MWh with carbon. Only their order matters.
 COSTS_EUR_PER_MWH = {"nuclear": 15.0, "lignite": 85.0, "hard_coal": 105.0, "gas": 115.0, "other_fossil": 180.0}
@@ -23,14 +22,13 @@ def merit_order(costs_eur_per_mwh: Mapping[str, float]) -> tuple[str, ...]:
     return (NO_PLANT, *sorted(costs_eur_per_mwh, key=lambda name: costs_eur_per_mwh[name]))
 
 
-def position(mix_mw: Floats, floors_mw: Floats, ceilings_mw: Floats, order: tuple[str, ...]) -> Floats:
-    """How many types' ranges the fleet fills, from [series, ...] and bounds that broadcast against it.
+def position(plants_mw: Floats, floors_mw: Floats, ceilings_mw: Floats) -> Floats:
+    """How many types' ranges the fleet fills, from [type by cost, ...] and bounds that broadcast against it.
 
     Rounded up, it is the marginal rank. A type without bounds takes no part; one whose value is missing makes it NaN.
     """
-    rows = [SERIES.index(name) for name in order[1:]]
-    ranges = first_known(ceilings_mw[rows] - floors_mw[rows], 0)
-    above = np.where(ranges > 0, mix_mw[rows] - floors_mw[rows], 0).sum(axis=0) - _AT_FLOOR * ranges.sum(axis=0)
+    ranges = first_known(ceilings_mw - floors_mw, 0)
+    above = np.where(ranges > 0, plants_mw - floors_mw, 0).sum(axis=0) - _AT_FLOOR * ranges.sum(axis=0)
     above = np.minimum(above, 0.999 * ranges.sum(axis=0))
     filled = np.clip((above - (ranges.cumsum(axis=0) - ranges)) / np.maximum(ranges, 1e-3), 0, 1).sum(axis=0)
     return np.asarray(np.where(ranges.any(axis=0), filled, np.nan), np.float32)

@@ -7,15 +7,15 @@ solar. What it follows gives it away.
 import numpy as np
 
 from egf_batch.grid.arrays import Floats, mean_of_known
+from egf_batch.grid.zones import Zone
 
 FITTED_DAYS = 28
 _MIN_EXPLAINED = 0.5  # the share of its variance that has to follow the weather
 _MIN_SOLAR_SHARE = 0.2  # and of its energy the sun. Wind alone proves little, since heating follows the season too.
 _MIN_HOURS = 7 * 24
-_KNOWN_TO_HIDE_THEM = ("NL",)
 
 
-def burning_mw(other_mw: Floats, solar_mw: Floats, wind_mw: Floats, country: str) -> Floats:
+def burning_mw(other_mw: Floats, solar_mw: Floats, wind_mw: Floats, zone: Zone) -> Floats:
     """From [..., hour] to [...]: what `other_fossil` is without sun and wind, or infinity if it all burns fuel.
 
     It is the constant of a least-squares fit on the zone's reported solar and onshore wind, with no negative slope.
@@ -32,5 +32,5 @@ def burning_mw(other_mw: Floats, solar_mw: Floats, wind_mw: Floats, country: str
     weather_mw = slopes[..., 0] * means[1] + slopes[..., 1] * means[2]
     follows = (misses**2).sum(axis=-1) < (1 - _MIN_EXPLAINED) * (other**2).sum(axis=-1)
     follows &= np.isfinite(series[0]).sum(axis=-1) >= _MIN_HOURS
-    hidden = (follows & (slopes[..., 0] * means[1] > _MIN_SOLAR_SHARE * means[0])) | (country in _KNOWN_TO_HIDE_THEM)
+    hidden = (follows & (slopes[..., 0] * means[1] > _MIN_SOLAR_SHARE * means[0])) | zone.facts.other_is_weather
     return np.where(hidden & (weather_mw > 0), np.maximum(means[0] - weather_mw, 0), np.inf).astype(np.float32)

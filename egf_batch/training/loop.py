@@ -2,14 +2,13 @@
 
 import copy
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from threading import Event
+from threading import Event, Lock
 
 import torch
 from torch import Tensor, nn
 
-from egf_batch.cpus import usable_cpus
+from egf_batch.cpus import in_threads, usable_cpus
 from egf_batch.grid.tables import LEVELS, MEDIAN
 from egf_batch.progress import progress
 
@@ -68,29 +67,27 @@ def fit_networks(task: Task, recipe: Recipe, seed: int, label: str) -> tuple[lis
         with torch.random.fork_rng():
             torch.manual_seed(own_seed)
             networks.append(task.make_network())
-    ticks = iter(progress(range(recipe.epochs * recipe.seeds), label))
-    epochs_done: list[None] = []
-    abandoned = Event()
+    ticks, ticking, abandoned = iter(progress(range(recipe.epochs * recipe.seeds), label)), Lock(), Event()
 
-    def fit(network: nn.Module, own_seed: int) -> Curves:
+    def tick() -> None:
+        with ticking:
+            next(ticks, None)
+
+    def fit(member: tuple[nn.Module, int]) -> Curves:
+        network, own_seed = member
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
-        return _fit(network, task, recipe, torch.Generator().manual_seed(own_seed), epochs_done, abandoned)
+        return _fit(network, task, recipe, torch.Generator().manual_seed(own_seed), tick, abandoned)
 
-    with ThreadPoolExecutor(usable_cpus()) as pool:
-        futures = [pool.submit(fit, *member) for member in zip(networks, seeds, strict=True)]
-        try:
-            while not all(future.done() for future in futures):
-                abandoned.wait(0.1)
-                while epochs_done:
-                    next(ticks, epochs_done.pop())
-            return networks, [future.result() for future in futures]
-        finally:
-            abandoned.set()  # on Ctrl-C or SIGTERM, the threads end at their next step
+    try:
+        # At least two, so that torch's settings are never those of the caller's own thread.
+        return networks, list(in_threads(fit, zip(networks, seeds, strict=True), max(usable_cpus(), 2)))
+    finally:
+        abandoned.set()  # on Ctrl-C or SIGTERM, the threads end at their next step
 
 
 def _fit(
-    network: nn.Module, task: Task, recipe: Recipe, noise: torch.Generator, done: list[None], abandoned: Event
+    network: nn.Module, task: Task, recipe: Recipe, noise: torch.Generator, tick: Callable[[], None], abandoned: Event
 ) -> Curves:
     steps = max(recipe.samples_per_epoch // recipe.batch_size, 1)
     optimiser = torch.optim.AdamW(
@@ -120,7 +117,7 @@ def _fit(
             stopping.append(
                 sum(task.loss(network, rows, None).item() * len(rows) for rows in parts) / len(task.stopping_rows)
             )
-        done.append(None)
+        tick()
         if stopping[-1] <= min(stopping) + _TOLERANCE * abs(min(stopping)):
             kept, kept_epoch = copy.deepcopy(network.state_dict()), epoch
         elif epoch - kept_epoch >= recipe.patience:

@@ -1,4 +1,4 @@
-"""The origins that networks learn from: every day in the evening, in the morning, and once in bad luck."""
+"""The origins that networks learn from: every day in the evening, in the morning, and once augmented."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,14 +10,13 @@ from egf_batch.features.inputs import Inputs
 from egf_batch.grid.arrays import Floats, by_hour
 from egf_batch.grid.days import DAY
 from egf_batch.grid.editions import EVENING, MORNING
-from egf_batch.grid.quantities import DRIVERS, OPERATOR_FORECASTS, SERIES
-from egf_batch.grid.weather import VARIABLES as WEATHER
+from egf_batch.grid.quantities import DRIVERS, OPERATOR_FORECASTS, SERIES, WEATHER
 from egf_batch.history.view import MAX_LEAD_DAYS, Shortfall, View
 from egf_batch.progress import progress
 from egf_batch.training.job import Job
 
 # How much of training goes to each kind of forecast.
-SHARES = {"evening": 0.4, "morning": 0.2, "odd": 0.2, "later days": 0.2}
+SHARES = {"evening": 0.4, "morning": 0.2, "augmented": 0.2, "later days": 0.2}
 DOUBLING_DAYS = 14 * 365  # a day this much newer counts twice; inputs are relative, so old years still teach
 
 _WEATHERLESS_SHARE = 0.15
@@ -38,7 +37,7 @@ def origins(job: Job) -> Iterator[Origin]:
         views = {
             "evening": job.timeline.on(day, EVENING),
             "morning": job.timeline.on(day, MORNING),
-            "odd": _odd_view(job, day, random),
+            "augmented": _augmented_view(job, day, random),
         }
         for kind, view in views.items():
             if random.random() < _WEATHERLESS_SHARE:
@@ -51,16 +50,16 @@ def origins(job: Job) -> Iterator[Origin]:
                 yield Origin(inputs, by_hour(job.timeline.outcome(day + DAY, inputs.leads)), lessons)
 
 
-def _odd_view(job: Job, day: date, random: np.random.Generator) -> View:
+def _augmented_view(job: Job, day: date, random: np.random.Generator) -> View:
     """Any time of day, or an evening on which drivers are missing or measurements late."""
-    luck = random.random()
-    if luck < 0.3:
+    draw = random.random()
+    if draw < 0.3:
         return job.timeline.on(day, time(int(random.integers(24)), 15 * int(random.integers(4))))
     view = job.timeline.on(day, EVENING)
     lost = _LOSSES[random.choice(len(_LOSSES), p=[0.35, 0.25, 0.25, 0.1, 0.05])]
-    if luck < 0.6:
+    if draw < 0.6:
         return view.lacking(Shortfall(drivers=lost))
-    if luck < 0.8:
+    if draw < 0.8:
         return view.without(lost)
     hours = int(random.integers(3, 72))
     return view.lacking(Shortfall(late_hours=tuple((name, hours) for name in SERIES)))

@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from egf_batch.features import build as features
+from egf_batch.features import build
+from egf_batch.features.batch import Batch
 from egf_batch.features.inputs import Inputs
-from egf_batch.features.kernels import Kernels
 from egf_batch.grid.days import at_local
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.view import Shortfall, Timeline
+from egf_batch.models.base import finite_forecast
 from egf_batch.registry.choice import open_version
 from egf_batch.registry.versions import read_files, starter_version
 from tests.support.grids import EVENING, MORNING
@@ -47,16 +48,18 @@ def view_of(history, day, clock, lacking):
 def outputs():
     """By view: each model's hourly medians in MW, and each feature weighted over its series, leads and hours."""
     starter, found = starter_version(ZONE), {}
-    kernels = Kernels(json.loads(read_files(None, ZONE, starter, "lstm")["lstm.json"])["kernels"])
+    notes = json.loads(read_files(None, ZONE, starter, "lstm")["lstm.json"])
+    features_of = build.FeatureBuilder(notes | {"learned_weather": True})  # which the starter itself does without
     predictors = {model: open_version(None, ZONE, starter, model) for model in starter.models}
     history = pl.read_parquet(HISTORY).cast({pl.Int32: pl.Float64})
     for name, origin in ORIGINS.items():
         inputs = Inputs(view_of(history, *origin), LEADS)
         for model, predict in predictors.items():
-            levels = predict(inputs)[inputs.reported]
+            levels = finite_forecast(predict, inputs)[inputs.reported]
             found[f"{name} {model}"] = levels[..., levels.shape[-1] // 2].reshape(-1, LEADS, 24, 4).mean(axis=-1)
-        built = features.build_features(inputs, kernels)  # with weather, which the starter itself does without
-        for part, values in {"own": built.own[inputs.reported], "shared": built.shared}.items():
+        batch = Batch((inputs.of_targets(features_of.signature.targets),))
+        _, built = features_of(batch)
+        for part, values in {"own": built.own[0, batch.each[0].reported], "shared": built.shared[0]}.items():
             rows = values.reshape(-1, values.shape[-1])
             found[f"{name} {part}"] = np.cos(np.outer([0, 0.1, 1], np.arange(len(rows)))) @ rows / len(rows) ** 0.5
     return found

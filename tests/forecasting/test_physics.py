@@ -60,7 +60,7 @@ def test_a_later_day_gives_way_and_fades_back_to_itself():
 @given(st.floats(0, 3), st.floats(0.01, 50))
 def test_bands_keep_their_order_and_median_and_stay_within_reach(level, width):
     inputs = inputs_on(grid(), date(2024, 5, 15))
-    measured, row = inputs.view.measured, SERIES.index("wind_onshore")
+    measured, row = inputs.measured, SERIES.index("wind_onshore")
     highest = np.nanmax(measured[row])
     levels = np.broadcast_to(highest * (level + width * np.linspace(-1, 1, 7)), (len(SERIES), 1, 96, 7))
     bent = within_range(levels, measured, inputs)[row]

@@ -11,7 +11,7 @@ from benchmarks.quality import degraded, noticed, problems
 from egf_batch.forecasting.health import input_problems
 from egf_batch.grid.days import DAY, day_start, days_from
 from egf_batch.grid.quantities import SERIES
-from egf_batch.history.view import COLUMNS, TODAY
+from egf_batch.history.view import TODAY
 from egf_batch.pipelines.issuing import timeline_for
 from tests.support.grids import EVENING, MORNING, ZONE, grid
 from tests.support.readings import DE_LU
@@ -61,7 +61,7 @@ def test_a_fault_is_named_and_no_model_sees_it(fault, reason):
     assert any(part in found for part in reason.split("|")), found
     view = timeline_with(FAULTS[fault]).on(DELIVERY - DAY, EVENING)
     day = TODAY + 1 if FAULTS[fault].hours[1] else TODAY - 1
-    assert np.isnan(view.places[COLUMNS.index(FAULTS[fault].columns[0]), day]).all()
+    assert np.isnan(view[FAULTS[fault].columns[0]][day]).all()
 
 
 @pytest.mark.parametrize("fault", ["lignite zero for 4 days", "gas times 10 for 4 days", "load plus 30 % for 6 days"])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from egf_batch.grid.days import DAY, at_local
-from egf_batch.grid.quantities import DRIVERS, SERIES
+from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.view import TODAY, Shortfall, Timeline, only_public
 from tests.support.grids import ZONE, grid, inputs_on, without
@@ -16,7 +16,7 @@ DELIVERY = date(2024, 5, 15)
 
 
 def test_at_half_past_six_measurements_reach_to_five():
-    today = inputs_on(grid(), DELIVERY).view.measured[0, TODAY]
+    today = inputs_on(grid(), DELIVERY).view["load"][TODAY]
     assert np.isfinite(today[: 17 * 4]).all()
     assert np.isnan(today[17 * 4 :]).all()
 
@@ -25,8 +25,7 @@ def test_at_half_past_six_measurements_reach_to_five():
 def test_a_driver_appears_at_its_minute_and_for_tomorrow_only(driver, out):
     moment = datetime.fromisoformat(f"2024-05-14T{out}")
     before, after = (
-        inputs_on(grid(), DELIVERY, clock.time()).view.drivers[DRIVERS.index(driver)]
-        for clock in (moment - timedelta(minutes=1), moment)
+        inputs_on(grid(), DELIVERY, clock.time()).view[driver] for clock in (moment - timedelta(minutes=1), moment)
     )
     assert np.isnan(before[TODAY + 1 :]).all()
     assert np.isfinite(after[TODAY + 1]).all()
@@ -34,7 +33,7 @@ def test_a_driver_appears_at_its_minute_and_for_tomorrow_only(driver, out):
 
 
 def test_portugals_last_hour_belongs_to_the_next_auction():
-    price = inputs_on(grid(), DELIVERY, zone=find_zone("PT")).view.drivers[DRIVERS.index("price"), TODAY + 1]
+    price = inputs_on(grid(), DELIVERY, zone=find_zone("PT")).view["price"][TODAY + 1]
     assert np.isfinite(price[:92]).all()
     assert np.isnan(price[92:]).all()
 
@@ -81,4 +80,4 @@ def test_another_day_can_be_made_to_lack_the_same():
 def test_the_evening_holds_the_wind_forecast_in_every_zone(name):
     view = inputs_on(grid(), DELIVERY, zone=find_zone(name)).view
     assert (view.issued_at.hour, view.issued_at.minute) == (16, 30)
-    assert np.isfinite(view.drivers[DRIVERS.index("tso_wind_onshore"), TODAY + 1]).all()
+    assert np.isfinite(view["tso_wind_onshore"][TODAY + 1]).all()

@@ -4,7 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from egf_batch.features.batch import Batch
 from egf_batch.grid.days import DAY
+from egf_batch.models.base import finite_forecast
 from egf_batch.models.baselines import persistence, pslp
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.issuing import Request
@@ -27,7 +29,7 @@ def ordinal(*days):
 
 
 def test_persistence_takes_today_up_to_five_and_yesterday_after():
-    days = days_behind(persistence(inputs_on(STAMPED, date(2024, 6, 15), leads=2)))
+    days = days_behind(finite_forecast(persistence, inputs_on(STAMPED, date(2024, 6, 15), leads=2)))
     assert (days[:, :68] == ordinal(date(2024, 6, 14))).all()
     assert (days[:, 68:] == ordinal(date(2024, 6, 13))).all()
 
@@ -44,12 +46,14 @@ def test_persistence_takes_today_up_to_five_and_yesterday_after():
 )
 def test_pslp_averages_the_last_three_complete_days_of_the_type(day, sources):
     expected = ordinal(*(date(2024, *source) for source in sources))
-    np.testing.assert_allclose(days_behind(pslp(inputs_on(STAMPED, date(2024, *day)), 3)), expected, atol=0.02)
+    np.testing.assert_allclose(
+        days_behind(pslp(Batch((inputs_on(STAMPED, date(2024, *day)),)), 3)[0]), expected, atol=0.02
+    )
 
 
 def test_pslp_passes_over_a_day_with_a_hole():
     holed = STAMPED.filter((local().dt.date() != date(2024, 6, 12)) | (CLOCK != 50))
-    assert (days_behind(pslp(inputs_on(holed, date(2024, 6, 14)), 1)) == ordinal(date(2024, 6, 11))).all()
+    assert (days_behind(pslp(Batch((inputs_on(holed, date(2024, 6, 14)),)), 1)[0]) == ordinal(date(2024, 6, 11))).all()
 
 
 @pytest.mark.parametrize("change", [date(2024, 3, 31), date(2024, 10, 27)])

@@ -34,9 +34,9 @@ def test_stored_coefficients_give_pmdarimas_own_prediction(process, orders):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         expected = model.fit(values, exogenous[:HOURS], cov_type="none").predict(AHEAD, exogenous[HOURS:])
-    np.testing.assert_allclose(
-        extend(fit, values, design, prediction_weights(fit, HOURS - 24, AHEAD)), expected, atol=0.01
-    )
+    slopes = np.array([[fit.regressors.get(name, 0.0) for name in REGRESSORS]])
+    (future,) = extend(slopes, values[None], design, prediction_weights(fit, HOURS - 24, AHEAD)[None])
+    np.testing.assert_allclose(future, expected, atol=0.01)
 
 
 def test_the_search_finds_the_memory_and_the_slope(process):

@@ -192,7 +192,7 @@ def test_a_model_that_fails_on_its_calibration_days_is_left_out_and_the_run_says
     monkeypatch.setattr(
         sarima,
         "regressors",
-        lambda inputs: regressors(inputs) if inputs.view.days[inputs.ahead][0] == DELIVERY else 1 / 0,
+        lambda inputs, names: regressors(inputs, names) if inputs.view.days[inputs.ahead][0] == DELIVERY else 1 / 0,
     )
     published = run(trained(tmp_path))
     assert published.manifest["degraded"] == [

@@ -88,7 +88,10 @@ def test_the_marginal_technology_follows_the_cost_order(costs, expected):
     floors[fleet], ceilings[fleet] = 2_000, 12_000
     mix[fleet] = [[2_100, 7_000, 11_000], [2_100, 4_000, 8_000]]  # 200, 7,000 and 15,000 MW above the floors
     order = merit_order({"nuclear": 0, "lignite": costs[0], "gas": costs[1]})
-    assert [order[int(np.ceil(at))] for at in position(mix, floors, ceilings, order)] == expected
+    assert [
+        order[int(np.ceil(at))]
+        for at in position(*(each[[SERIES.index(name) for name in order[1:]]] for each in (mix, floors, ceilings)))
+    ] == expected
 
 
 def test_export_adds_the_signals_by_the_users_cost_order(tmp_path, monkeypatch):

@@ -72,7 +72,7 @@ def test_what_follows_the_sun_does_not_burn(solar_share, expected):
     hours = np.arange(28 * 24)
     solar_mw, wind_mw = np.maximum(300 * np.sin(hours * np.pi / 12), 0), 500 + 400 * np.sin(hours / 17)
     other_mw = 2000 + solar_share * solar_mw + 300 * np.sin(hours / 2.3)
-    assert burning_mw(other_mw, solar_mw, wind_mw, "BE") == pytest.approx(expected, rel=0.02)
+    assert burning_mw(other_mw, solar_mw, wind_mw, find_zone("BE")) == pytest.approx(expected, rel=0.02)
 
 
 @pytest.mark.parametrize("day", [date(2024, 4, 10), date(2024, 6, 25), date(2024, 9, 18)])

@@ -5,12 +5,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu, softplus
 
-from egf_batch.features.build import COMPARISONS
+from egf_batch.features.blocks import Kind
+from egf_batch.features.build import names_of
 from egf_batch.grid.arrays import Floats
 from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.tables import LEVELS
 from egf_batch.models.base import Files
-from egf_batch.models.lstm.predict import ANY_SERIES, GRAPH_FILE, NOTES_FILE
+from egf_batch.models.lstm.predict import GRAPH_FILE, NOTES_FILE
 from egf_batch.store.documents import to_json
 from egf_batch.training.export import Mean, to_onnx
 from egf_batch.training.job import Job
@@ -18,6 +19,8 @@ from egf_batch.training.loop import Recipe, Task, dropped, fit_networks, pinball
 from egf_batch.training.origins import SHARES
 from egf_batch.training.samples import Samples, samples_of
 
+_ANY_SERIES = len(SERIES)  # the id of a sample whose series is hidden
+_COMPARISONS = len(names_of(Kind.COMPARISON))  # the first of a series' own features
 _WIDTH = 64
 _HIDDEN = 48
 _EPOCHS = 20
@@ -30,11 +33,11 @@ class Network(nn.Module):
     def __init__(self, own_features: int, shared_features: int) -> None:
         super().__init__()
         self.own, self.shared = nn.Linear(own_features, _WIDTH), nn.Linear(shared_features, _WIDTH)
-        self.traits = nn.Embedding(ANY_SERIES + 1, 4 * _WIDTH)
+        self.traits = nn.Embedding(_ANY_SERIES + 1, 4 * _WIDTH)
         self.mixer = nn.Linear(_WIDTH, _WIDTH)
         self.lstm = nn.LSTM(_WIDTH, _HIDDEN, batch_first=True, bidirectional=True)
         self.hidden = nn.Linear(2 * _HIDDEN + _WIDTH, _WIDTH)
-        self.head = nn.Linear(_WIDTH, len(LEVELS) + COMPARISONS)
+        self.head = nn.Linear(_WIDTH, len(LEVELS) + _COMPARISONS)
         for zeroed in (self.traits.weight, self.head.weight, self.head.bias):
             nn.init.zeros_(zeroed)  # so that training starts from the regression's forecast
 
@@ -48,7 +51,7 @@ class Network(nn.Module):
         output = self.head(silu(self.hidden(dropped(hours, 0.1, noise)) + late_bias))
 
         # The median leans towards the simple forecasts among the inputs, which carries over to levels never seen.
-        growth = own[..., :COMPARISONS].clamp(-3, 3).exp()
+        growth = own[..., :_COMPARISONS].clamp(-3, 3).exp()
         leaning = 0.1 * (output[..., len(LEVELS) :] * (growth - 1 / growth)).sum(dim=-1, keepdim=True)
         return quantiles(output[..., :1] + leaning, softplus(output[..., 1 : len(LEVELS)]))
 
@@ -68,7 +71,7 @@ def train(job: Job) -> Files:
         if noise is None:
             weight = weight**2
         else:
-            inputs["series"][torch.rand(len(rows), generator=noise) < _ANONYMOUS_SHARE] = ANY_SERIES
+            inputs["series"][torch.rand(len(rows), generator=noise) < _ANONYMOUS_SHARE] = _ANY_SERIES
         return (pinball(network(**inputs, noise=noise), outcome[rows]) * weight[:, None]).mean()
 
     stopping_rows = torch.from_numpy(np.flatnonzero(~samples.fitted))
@@ -86,7 +89,7 @@ def train(job: Job) -> Files:
 def _importance_and_odds(samples: Samples) -> tuple[Floats, Floats]:
     """An error counts by its megawatts: half through the weight of its sample, half through how often that is drawn."""
     # Most of the wind's error is the weather's, and a network that tries hard on it learns noise.
-    windy = np.isin(samples.series, [SERIES.index("wind_onshore"), SERIES.index("wind_offshore")])
+    windy = np.isin(SERIES, ("wind_onshore", "wind_offshore"))[samples.series]
     size_mw = samples.unit_mw * np.where(windy, 0.4, 1)
     importance, odds = np.ones((2, len(size_mw)), np.float32)
     for kind, share in enumerate(SHARES.values()):

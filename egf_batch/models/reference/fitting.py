@@ -8,7 +8,7 @@ from egf_batch.features.inputs import Inputs
 from egf_batch.features.window import HISTORY_HOURS, Window
 from egf_batch.grid.arrays import Flags
 from egf_batch.grid.days import DAY, day_start
-from egf_batch.models.reference.stored import INPUTS_VERSION
+from egf_batch.models.reference.stored import SIGNATURES
 from egf_batch.store.documents import Document, to_json
 from egf_batch.training.job import Job
 
@@ -16,8 +16,8 @@ from egf_batch.training.job import Job
 _LEAD_IN = DAY * 21
 
 
-def notes_file(model: str, notes: Document) -> dict[str, bytes]:
-    return {f"{model}.json": to_json({"model": model, "inputs_version": INPUTS_VERSION, **notes})}
+def notes_file(model: str, notes: Document, kind: str = "history") -> dict[str, bytes]:
+    return {f"{model}.json": to_json({"model": model, **SIGNATURES[kind].to_notes(), **notes})}
 
 
 def recent_windows(job: Job, count: int, spacing_days: int) -> Iterator[Window]:

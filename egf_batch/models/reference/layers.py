@@ -4,10 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu, softplus
 
-from egf_batch.features.sequence import COMPARISONS, ERROR_INFLATION
+from egf_batch.features.sequence import COMPARISONS, WITH_DRIVERS
 from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.tables import LEVELS
 
+ERROR_INFLATION = WITH_DRIVERS.own.index("error_inflation")
 State = tuple[Tensor, Tensor]
 
 
@@ -31,14 +32,14 @@ class Head(nn.Module):
 
     def __init__(self, width: int, sizes: int = len(LEVELS) - 1) -> None:
         super().__init__()
-        self.linear = nn.Linear(width, 1 + COMPARISONS + sizes)
+        self.linear = nn.Linear(width, 1 + len(COMPARISONS) + sizes)
         for zeroed in self.linear.parameters():
             nn.init.zeros_(zeroed)  # so that training starts from the anchor
 
     def forward(self, hidden: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
-        output, doubt = self.linear(hidden), own[..., ERROR_INFLATION, None].exp()
-        leaning = (output[..., 1 : 1 + COMPARISONS] * own[..., :COMPARISONS]).sum(dim=-1, keepdim=True)
-        return (output[..., :1] + 0.3 * leaning) * doubt, softplus(output[..., 1 + COMPARISONS :]) * doubt
+        output, inflation = self.linear(hidden), own[..., ERROR_INFLATION, None].exp()
+        leaning = (output[..., 1 : 1 + len(COMPARISONS)] * own[..., : len(COMPARISONS)]).sum(dim=-1, keepdim=True)
+        return (output[..., :1] + 0.3 * leaning) * inflation, softplus(output[..., 1 + len(COMPARISONS) :]) * inflation
 
 
 def squashed(values: Tensor) -> Tensor:

@@ -3,11 +3,12 @@
 import json
 from typing import Any
 
-from egf_batch.features.signature import check_inputs_version
+from egf_batch.features.sequence import PLAIN, WITH_DRIVERS
+from egf_batch.features.signature import Signature
 from egf_batch.models.base import Files
 
-# Like `FEATURES_VERSION`, for the inputs that this package builds.
-INPUTS_VERSION = 1
+# What each kind of family can be given.
+SIGNATURES = {"history": Signature(), "plain": PLAIN, "with_drivers": WITH_DRIVERS}
 
 
 def file_ending(files: Files, suffix: str) -> bytes:
@@ -16,7 +17,6 @@ def file_ending(files: Files, suffix: str) -> bytes:
     return data
 
 
-def notes_of(files: Files) -> dict[str, Any]:
+def notes_of(files: Files, kind: str = "history") -> tuple[dict[str, Any], Signature]:
     notes: dict[str, Any] = json.loads(file_ending(files, ".json"))
-    check_inputs_version(notes["inputs_version"], INPUTS_VERSION)
-    return notes
+    return notes, Signature.stored(notes, kind, SIGNATURES[kind])

@@ -6,24 +6,26 @@ follows from its autocovariances alone, and equals what a Kalman filter gives.
 
 import json
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from egf_batch.features.drivers import PRICE
 from egf_batch.features.inputs import Inputs
 from egf_batch.features.shape import to_quarter_hours
-from egf_batch.grid.arrays import Floats
+from egf_batch.features.signature import Signature
+from egf_batch.grid.arrays import Floats, stacked
 from egf_batch.grid.calendar import DayType
-from egf_batch.grid.quantities import DRIVERS, SERIES
-from egf_batch.models.base import Files, Predictor
+from egf_batch.grid.quantities import DRIVERS
+from egf_batch.models.base import Files, Predictor, as_signed, one_by_one
 
 Doubles = NDArray[np.float64]
 
 FILE = "sarima.json"
 SEASON_HOURS = 24
 REGRESSORS = ("saturday", "sunday", *DRIVERS)
+SIGNATURE = Signature(shared=REGRESSORS)
 _CONTEXT_HOURS = 14 * 24
 _SPECTRUM_POINTS = 2**14
 
@@ -39,13 +41,12 @@ class Coefficients:
     seasonal_ma: list[float]
 
 
-def regressors(inputs: Inputs) -> Doubles:
+def regressors(inputs: Inputs, names: tuple[str, ...] = REGRESSORS) -> Doubles:
     """[hour of the view, regressor]"""
-    kinds = np.repeat([inputs.day_types == DayType.SATURDAY, inputs.day_types == DayType.SUNDAY], 24, axis=1)
-    drivers = inputs.hourly_drivers.reshape(len(DRIVERS), -1).astype(np.float64)
+    kinds = {"saturday": DayType.SATURDAY, "sunday": DayType.SUNDAY}
+    by_name = {name: np.repeat(inputs.day_types == kind, 24) for name, kind in kinds.items()}
     # As a rank, the price keeps its coefficient through spikes and changes of regime.
-    drivers[PRICE] = inputs.price_rank
-    return np.concatenate([kinds, drivers]).T
+    return stacked(by_name | inputs.hourly_drivers | {"price": inputs.price_rank}, names).astype(np.float64).T
 
 
 def prediction_weights(fit: Coefficients, known: int, ahead: int) -> Doubles:
@@ -63,36 +64,42 @@ def prediction_weights(fit: Coefficients, known: int, ahead: int) -> Doubles:
     return np.asarray(np.linalg.solve(covariance[:, :known], covariance[:, known:]).T)
 
 
-def extend(fit: Coefficients, known: Doubles, design: Doubles, weights: Doubles) -> Doubles:
-    """Continue a series to the end of `design`, which has its regressors from the series' first hour on."""
-    explained = design @ [fit.regressors.get(name, 0.0) for name in REGRESSORS]
-    errors = known - explained[: len(known)]
-    steps = weights @ (errors[SEASON_HOURS:] - errors[:-SEASON_HOURS])
-    seasons = np.concatenate([steps, np.zeros(-len(steps) % SEASON_HOURS)]).reshape(-1, SEASON_HOURS)
-    future = (errors[-SEASON_HOURS:] + seasons.cumsum(axis=0)).ravel()[: len(steps)]
-    return np.asarray(future + explained[len(known) :])
+def extend(slopes: Doubles, known: Floats, design: Doubles, weights: Doubles) -> Doubles:
+    """Continue series [series, hour] to the end of `design`, which has the regressors from their first hour on.
+
+    `slopes` is [series, regressor], and `weights` has each series' `prediction_weights`.
+    """
+    explained, hours = slopes @ design.T, known.shape[1]
+    errors = known - explained[:, :hours]
+    steps = (weights @ (errors[:, SEASON_HOURS:] - errors[:, :-SEASON_HOURS])[..., None])[..., 0]
+    padding = np.zeros((len(steps), -steps.shape[1] % SEASON_HOURS))
+    seasons = np.concatenate([steps, padding], axis=1).reshape(len(steps), -1, SEASON_HOURS)
+    future = (errors[:, None, -SEASON_HOURS:] + seasons.cumsum(axis=1)).reshape(len(steps), -1)[:, : steps.shape[1]]
+    return np.asarray(future + explained[:, hours:])
 
 
 def load(files: Files) -> Predictor:
-    stored = json.loads(files[FILE])["series"]
-    fits = {name: Coefficients(**fit) for name, fit in stored.items()}
+    notes = json.loads(files[FILE])
+    signature = Signature.stored(notes, "sarima", SIGNATURE)
     # A series that training never saw is a smoothed daily profile with a memory of some hours.
     plain = Coefficients({}, [0.95], [], [], [-0.8])
-    weights: dict[tuple[str, int], Doubles] = {}
+    fits = [Coefficients(**notes["series"][name]) if name in notes["series"] else plain for name in signature.targets]
+    slopes = np.array([[fit.regressors.get(name, 0.0) for name in signature.shared] for fit in fits])
+
+    @cache
+    def weights_of(row: int, ahead_hours: int) -> Doubles:
+        return prediction_weights(fits[row], _CONTEXT_HOURS - SEASON_HOURS, ahead_hours)
 
     def predict(inputs: Inputs) -> Floats:
-        design, stop = regressors(inputs), 24 * inputs.ahead.stop
-        flat = inputs.hourly.reshape(len(SERIES), -1)
-        filled = inputs.filled.astype(np.float64)
-        result = np.full((len(SERIES), inputs.leads * 24), np.nan, np.float32)
-        for row in np.flatnonzero(inputs.reported):
-            name, fit = SERIES[row], fits.get(SERIES[row], plain)
-            end = max(int(np.flatnonzero(~np.isnan(flat[row]))[-1]) + 1, _CONTEXT_HOURS)
-            if (name, stop - end) not in weights:
-                weights[name, stop - end] = prediction_weights(fit, _CONTEXT_HOURS - SEASON_HOURS, stop - end)
-            start = end - _CONTEXT_HOURS
-            future = extend(fit, filled[row, start:end], design[start:stop], weights[name, stop - end])
-            result[row] = future[-inputs.leads * 24 :]
-        return to_quarter_hours(inputs, result.reshape(len(SERIES), inputs.leads, 24, 1))
+        design, stop = regressors(inputs, signature.shared), 24 * inputs.ahead.stop
+        unknown = np.isnan(inputs.hourly.reshape(len(fits), -1))
+        ends = np.maximum(unknown.shape[1] - np.argmin(unknown[:, ::-1], axis=1), _CONTEXT_HOURS)
+        result = np.full((len(fits), inputs.leads * 24), np.nan, np.float32)
+        for end in set(ends[inputs.reported].tolist()):  # nearly always one
+            rows, start = np.flatnonzero(inputs.reported & (ends == end)), end - _CONTEXT_HOURS
+            weights = np.array([weights_of(row, stop - end) for row in rows.tolist()])
+            future = extend(slopes[rows], inputs.filled[rows, start:end], design[start:stop], weights)
+            result[rows] = future[:, -inputs.leads * 24 :]
+        return to_quarter_hours(inputs, result.reshape(len(fits), inputs.leads, 24, 1))
 
-    return predict
+    return as_signed(signature, one_by_one(predict))

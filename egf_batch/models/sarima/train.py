@@ -10,10 +10,10 @@ import pmdarima
 from egf_batch.cpus import one_blas_thread
 from egf_batch.features.inputs import Inputs
 from egf_batch.grid.days import day_start
-from egf_batch.grid.quantities import DRIVERS, OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
+from egf_batch.grid.quantities import OPERATOR_FORECASTS, SERIES, WIND_AND_SOLAR
 from egf_batch.history.view import TODAY
 from egf_batch.models.base import Files
-from egf_batch.models.sarima.predict import FILE, REGRESSORS, SEASON_HOURS, Coefficients, Doubles, regressors
+from egf_batch.models.sarima.predict import FILE, REGRESSORS, SEASON_HOURS, SIGNATURE, Coefficients, Doubles, regressors
 from egf_batch.progress import progress
 from egf_batch.store.documents import to_json
 from egf_batch.training.job import Job
@@ -36,9 +36,7 @@ def train(job: Job) -> Files:
     inputs = Inputs(job.timeline.as_of(day_start(job.unseen_from, job.timeline.zone)), leads=1)
     measured = np.isfinite(inputs.hourly).reshape(len(SERIES), -1)
     values, design = inputs.filled.astype(np.float64), regressors(inputs)
-    published = {
-        name for name, days in zip(DRIVERS, inputs.published, strict=True) if days[TODAY - 14 : TODAY].mean() > 0.5
-    }
+    published = {name for name, days in inputs.published.items() if days[TODAY - 14 : TODAY].mean() > 0.5}
     fits = {}
     for row, name in enumerate(progress(SERIES, "Training sarima")):
         hours = np.flatnonzero(measured[row])
@@ -52,7 +50,7 @@ def train(job: Job) -> Files:
             free = [*(() if name in WIND_AND_SOLAR else ("saturday", "sunday")), *(() if fixed else published)]
             if fit := fit_series(rest[span], design[span], free, orders):
                 fits[name] = asdict(replace(fit, regressors=fit.regressors | fixed))
-    return {FILE: to_json({"series": fits})}
+    return {FILE: to_json(SIGNATURE.to_notes() | {"series": fits})}
 
 
 def fit_series(values: Doubles, design: Doubles, names: list[str], orders: tuple[Orders, ...]) -> Coefficients | None:

@@ -5,13 +5,12 @@ import json
 import numpy as np
 
 from egf_batch.cpus import in_threads, numpy_threads
-from egf_batch.features.build import stored_features
-from egf_batch.features.inputs import Inputs
+from egf_batch.features.batch import Batch
+from egf_batch.features.build import FeatureBuilder
 from egf_batch.features.shape import to_quarter_hours
 from egf_batch.graphs import open_graph
 from egf_batch.grid.arrays import Floats
-from egf_batch.grid.quantities import SERIES
-from egf_batch.models.base import Files, Predictor
+from egf_batch.models.base import Files, Predictor, as_signed
 
 NOTES_FILE = "trees.json"
 OTHERS = "others"  # the forest for every series that has none of its own
@@ -31,20 +30,20 @@ def hourly_rows(own: Floats, shared: Floats) -> Floats:
 
 def load(files: Files) -> Predictor:
     notes = json.loads(files[NOTES_FILE])
-    features_of = stored_features(notes)
+    features_of = FeatureBuilder(notes)
     opened = in_threads(open_graph, [files[graph_file(forest)] for forest in notes["forests"]], numpy_threads())
     graphs = dict(zip(notes["forests"], opened, strict=True))
-    forest_of = np.array([name if name in graphs else OTHERS for name in SERIES])
+    forest_of = np.array([name if name in graphs else OTHERS for name in features_of.signature.targets])
 
-    def predict(inputs: Inputs) -> Floats:
-        inputs, features = features_of(inputs)
-        output = np.zeros_like(features.anchor_mw)
+    def predict(batch: Batch) -> Floats:
+        batch, features = features_of(batch)
+        output, reported = np.zeros_like(features.anchor_mw), batch.stack(lambda inputs: inputs.reported)
         for forest, graph in graphs.items():
-            rows = np.flatnonzero(inputs.reported & (forest_of == forest))
+            origins, rows = np.nonzero(reported & (forest_of == forest))
             if len(rows):
-                output[rows] = graph({"rows": hourly_rows(features.own[rows], features.shared)}).reshape(
-                    len(rows), -1, 24
-                )
-        return to_quarter_hours(inputs, (features.anchor_mw + features.unit_mw[..., None] * output)[..., None])
+                hours = hourly_rows(features.own[origins, rows], features.shared[origins])
+                output[origins, rows] = graph({"rows": hours}).reshape(len(rows), -1, 24)
+        hourly_mw = features.anchor_mw + features.unit_mw * output
+        return np.stack(list(map(to_quarter_hours, batch.each, hourly_mw[..., None])))
 
-    return predict
+    return as_signed(features_of.signature, predict)

@@ -22,7 +22,7 @@ from egf_batch.training.samples import KINDS, Samples, samples_of
 _OWN_FOREST_SHARE = 0.025  # of all series' usual errors
 _ROUNDS = 280
 # Neighbouring hours say nearly the same, so a share of them is enough.
-_HOURS_KEPT = {"evening": 0.7, "morning": 0.25, "odd": 0.15, "later days": 0.08}
+_HOURS_KEPT = {"evening": 0.7, "morning": 0.25, "augmented": 0.15, "later days": 0.08}
 _SETTINGS = {
     "objective": "huber",
     "alpha": 0.5,

@@ -1,7 +1,7 @@
 """A small grid whose signals are known, and each family trained on it once."""
 
 from datetime import date, time
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from egf_batch.grid.days import DAY, at_local, day_start, days_from
 from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.view import Timeline
+from egf_batch.models.base import finite_forecast
 from egf_batch.models.catalogue import FAMILIES
 from egf_batch.models.trainers import trainer_of
 from egf_batch.registry.choice import open_predictor
@@ -67,7 +68,7 @@ def files_of(name):
 
 @cache
 def predictor_of(name):
-    return open_predictor(name, files_of(name))
+    return partial(finite_forecast, open_predictor(name, files_of(name)))
 
 
 def timeline_of(table):

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from datetime import date, time
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from egf_batch.grid.quantities import DRIVERS, SERIES
 from egf_batch.grid.tables import LEVEL_COLUMNS, Readings
 from egf_batch.history.archive import write_history
 from egf_batch.history.view import Shortfall, public_from
+from egf_batch.models.base import finite_forecast
 from egf_batch.models.baselines import persistence
 from egf_batch.models.catalogue import FAMILIES
 from egf_batch.models.trainers import trainer_of
@@ -55,7 +57,9 @@ ISSUE_DAY = ISSUE_DAYS[0]
     ],
 )
 def test_it_recovers_a_known_signal_that_persistence_misses(name, series, hours):
-    assert distance_mw(predictor_of(name), series, hours) < 0.6 * distance_mw(persistence, series, hours)
+    assert distance_mw(predictor_of(name), series, hours) < 0.6 * distance_mw(
+        partial(finite_forecast, persistence), series, hours
+    )
 
 
 @pytest.mark.parametrize("name", DRIVEN)
@@ -135,10 +139,16 @@ def test_files_are_of_open_formats_and_no_two_models_share_a_name():
     assert {file.rsplit(".")[-1] for file in names} == {"json", "onnx", "parquet"}
 
 
-def test_a_model_of_a_newer_release_with_other_inputs_is_refused():
-    notes = json.loads(files_of("var")["var.json"]) | {"inputs_version": 2}
-    with pytest.raises(InputError, match="Upgrade"):
-        open_predictor("var", {"var.json": json.dumps(notes).encode()})
+@pytest.mark.parametrize("name", NAMES)
+def test_a_family_is_served_by_its_signature_or_without_one_by_the_released(name):
+    def opened(signature):
+        notes = json.loads(files_of(name)[f"{name}.json"]) | {"signature": signature}
+        return open_predictor(name, files_of(name) | {f"{name}.json": json.dumps(notes).encode()})
+
+    inputs = inputs_on(measured(), ISSUE_DAY)
+    np.testing.assert_array_equal(finite_forecast(opened(None), inputs), predictor_of(name)(inputs))
+    with pytest.raises(InputError, match="cannot give it tides"):
+        opened({"shared": ["tides"]})
 
 
 def test_a_missing_library_is_named_with_the_extra_that_has_it(monkeypatch):
@@ -183,7 +193,7 @@ def test_the_daily_job_publishes_them_without_a_training_library_and_as_the_back
 def test_a_run_that_names_no_family_loads_none(trained_store):
     loaded = modules_loaded_by("forecast", "--offline", "--no-publish", "--date", ISSUE_DAY, *trained_store)
     assert "egf_batch.forecasting.forecaster" in loaded
-    assert not [module for module in loaded if ".families" in module]
+    assert not [module for module in loaded if ".reference" in module]
 
 
 def test_in_france_none_is_much_worse_than_persistence(shared, tmp_path):

@@ -9,8 +9,7 @@ import polars as pl
 from egf_batch.features.inputs import Inputs
 from egf_batch.features.window import HISTORY_HOURS, Window
 from egf_batch.grid.arrays import Floats
-from egf_batch.grid.quantities import SERIES
-from egf_batch.models.base import Files, Predictor
+from egf_batch.models.base import Files, Predictor, as_signed, one_by_one
 from egf_batch.models.reference.statespace import StateSpace, box_cox, from_box_cox
 from egf_batch.models.reference.stored import file_ending, notes_of
 
@@ -48,15 +47,16 @@ def bootstrapped(values: Floats, remainder: Floats, random: np.random.Generator)
 
 
 def load(files: Files) -> Predictor:
-    stored = notes_of(files)["series"]
+    notes, signature = notes_of(files)
+    stored = notes["series"]
     # STL is linear, so what it leaves over is a stored matrix times the series.
     to_remainder = pl.read_parquet(io.BytesIO(file_ending(files, ".parquet"))).to_numpy().reshape(HISTORY_HOURS, -1)
-    fits = [stored.get(name, {"power": 1, "members": [{}] * MEMBERS}) for name in SERIES]
+    fits = [stored.get(name, {"power": 1, "members": [{}] * MEMBERS}) for name in signature.targets]
     members = [[Ets(**member).state_space() for member in fit["members"]] for fit in fits]
 
     def predict(inputs: Inputs) -> Floats:
         window = Window(inputs)
-        random, path_mw = window.random(), np.zeros((len(SERIES), window.horizon, 1))
+        random, path_mw = window.random(), np.zeros((len(signature.targets), window.horizon, 1))
         values = np.stack([box_cox(mw, fit["power"]) for mw, fit in zip(window.history_mw, fits, strict=True)])
         remainders = values.astype(np.float32) @ to_remainder
         for row in np.flatnonzero(inputs.reported):
@@ -65,4 +65,4 @@ def load(files: Files) -> Predictor:
             path_mw[row, :, 0] = from_box_cox(paths, fits[row]["power"], window.history_mw[row]).mean(axis=0)
         return window.forecast(path_mw)
 
-    return predict
+    return as_signed(signature, one_by_one(predict))

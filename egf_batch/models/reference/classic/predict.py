@@ -7,18 +7,17 @@ from egf_batch.features.sequence import CONTEXT_HOURS, plain
 from egf_batch.features.window import Window
 from egf_batch.graphs import open_graph
 from egf_batch.grid.arrays import Floats
-from egf_batch.grid.quantities import SERIES
-from egf_batch.models.base import Files, Predictor
+from egf_batch.models.base import Files, Predictor, as_signed, one_by_one
 from egf_batch.models.reference.stored import file_ending, notes_of
 
 
 def load(files: Files) -> Predictor:
-    notes, graph = notes_of(files), open_graph(file_ending(files, ".onnx"))
-    hours, learned = notes["hours"], np.isin(SERIES, notes["series"])
+    (notes, signature), graph = notes_of(files, "plain"), open_graph(file_ending(files, ".onnx"))
+    hours, learned = notes["hours"], np.isin(signature.targets, notes["series"])
 
     def predict(inputs: Inputs) -> Floats:
         window = Window(inputs)
-        encoding, used = plain(window), (learned & inputs.reported)[:, None]
+        encoding, used = plain(window, signature), (learned & inputs.reported)[:, None]
         path_mw, calendar = encoding.past, np.pad(encoding.shared, ((0, hours), (0, 0)))
         for start in range(0, window.horizon, hours):
             steps = calendar[None, start : start + CONTEXT_HOURS + hours]
@@ -28,4 +27,4 @@ def load(files: Files) -> Predictor:
             path_mw = np.concatenate([path_mw, np.where(used, continued, repeated)], axis=1)
         return window.forecast(path_mw[:, : CONTEXT_HOURS + window.horizon, None])
 
-    return predict
+    return as_signed(signature, one_by_one(predict))

@@ -108,4 +108,4 @@ def train_classic(job: Job, name: str, architecture: Callable[[int, float], Clas
         "test_loss": judged(trust, test),
     }
     network.trust = trust
-    return {f"{name}.onnx": to_onnx(network, inputs(test[:64])[0]), **notes_file(name, notes)}
+    return {f"{name}.onnx": to_onnx(network, inputs(test[:64])[0]), **notes_file(name, notes, "plain")}

@@ -69,4 +69,4 @@ def train(job: Job) -> Files:
     examples = {"previous": values.nan_to_num(), "known": values.isfinite().float(), "own": own, "shared": shared}
     examples |= {"series": series, "state": torch.linspace(-1, 1, 2 * _WIDTH).expand(len(series), -1).contiguous()}
     notes = {"state_size": 2 * _WIDTH, "curves": fitted.curves}
-    return {"deepar.onnx": to_onnx(fitted.network, examples), **notes_file("deepar", notes)}
+    return {"deepar.onnx": to_onnx(fitted.network, examples), **notes_file("deepar", notes, "with_drivers")}

@@ -7,21 +7,19 @@ from egf_batch.features.sequence import CONTEXT_HOURS, with_drivers
 from egf_batch.features.window import Window
 from egf_batch.graphs import open_graph
 from egf_batch.grid.arrays import Floats, first_known
-from egf_batch.grid.quantities import SERIES
-from egf_batch.grid.tables import LEVELS
-from egf_batch.models.base import Files, Predictor
+from egf_batch.models.base import Files, Predictor, as_signed, one_by_one
 from egf_batch.models.reference.stored import file_ending, notes_of
 
 
 def load(files: Files) -> Predictor:
-    notes_of(files)
+    _, signature = notes_of(files, "with_drivers")
     graph = open_graph(file_ending(files, ".onnx"))
 
     def predict(inputs: Inputs) -> Floats:
         window = Window(inputs)
-        encoding, rows = with_drivers(window), np.flatnonzero(inputs.reported)
+        encoding, rows = with_drivers(window, signature), np.flatnonzero(inputs.reported)
         past = encoding.past[rows]
-        values = np.zeros((len(SERIES), inputs.leads, 24, len(LEVELS)), np.float32)
+        values = np.zeros((len(signature.targets), inputs.leads, 24, len(signature.levels)), np.float32)
         for lead, day in enumerate(np.arange(-24 * inputs.leads, 0).reshape(-1, 24)):
             steps = np.concatenate([np.arange(CONTEXT_HOURS), day])
             values[rows, lead] = graph(
@@ -33,6 +31,6 @@ def load(files: Files) -> Predictor:
                     "series": rows,
                 }
             )
-        return window.forecast(encoding.in_mw(values.reshape(len(SERIES), -1, len(LEVELS))))
+        return window.forecast(encoding.in_mw(values.reshape(len(signature.targets), -1, len(signature.levels))))
 
-    return predict
+    return as_signed(signature, one_by_one(predict))

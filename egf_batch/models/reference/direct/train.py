@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from egf_batch.features.sequence import CONTEXT_HOURS, ERROR_INFLATION, with_drivers
+from egf_batch.features.sequence import CONTEXT_HOURS, with_drivers
 from egf_batch.models.base import Files
 from egf_batch.models.reference.fitting import notes_file
-from egf_batch.models.reference.layers import Embedding
+from egf_batch.models.reference.layers import ERROR_INFLATION, Embedding
 from egf_batch.models.reference.loader import Lessons, load_lessons
 from egf_batch.training.export import to_onnx
 from egf_batch.training.job import Job
@@ -93,4 +93,4 @@ def train_direct(job: Job, name: str, architecture: Callable[[int, int], Direct]
 
     fitted = fit_driven(job, name, data, data.running, architecture, losses, epochs)
     graph = to_onnx(fitted.network, inputs(*fitted.examples)[0])
-    return {f"{name}.onnx": graph, **notes_file(name, {"curves": fitted.curves})}
+    return {f"{name}.onnx": graph, **notes_file(name, {"curves": fitted.curves}, "with_drivers")}

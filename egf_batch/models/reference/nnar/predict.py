@@ -6,9 +6,8 @@ from egf_batch.features.inputs import Inputs
 from egf_batch.features.window import Window, mirrored, quantiles_of
 from egf_batch.graphs import open_graph
 from egf_batch.grid.arrays import Floats
-from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.tables import MEDIAN
-from egf_batch.models.base import Files, Predictor
+from egf_batch.models.base import Files, Predictor, as_signed, one_by_one
 from egf_batch.models.reference.stored import file_ending, notes_of
 
 MAX_ORDER = 26  # p, which each series chooses for itself
@@ -26,18 +25,18 @@ def scaled(window: Window) -> tuple[Floats, Floats, Floats]:
 
 
 def load(files: Files) -> Predictor:
-    notes, graph = notes_of(files), open_graph(file_ending(files, ".onnx"))
+    (notes, signature), graph = notes_of(files), open_graph(file_ending(files, ".onnx"))
     error_sizes = np.array(notes["error_by_hour"], np.float32)  # [hour of the day, series]
-    unlearned = np.array([name not in notes["series"] for name in SERIES])
+    unlearned = np.array([name not in notes["series"] for name in signature.targets])
     longest = int(LAGS_HOURS[-1])
 
     def predict(inputs: Inputs) -> Floats:
         window = Window(inputs)
         history, mean_mw, spread_mw = scaled(window)
         # The first path has no noise, and is the point forecast.
-        noise = mirrored(window.random().normal(size=(window.horizon, len(SERIES), _PATHS // 2)))
+        noise = mirrored(window.random().normal(size=(window.horizon, len(signature.targets), _PATHS // 2)))
         noise = np.pad(noise, ((0, 0), (0, 0), (1, 0))).swapaxes(1, 2)
-        paths = np.zeros((1 + _PATHS, len(SERIES), longest + window.horizon), np.float32)
+        paths = np.zeros((1 + _PATHS, len(signature.targets), longest + window.horizon), np.float32)
         paths[..., :longest] = history[:, -longest:]
         floor = (-mean_mw / spread_mw)[:, 0]
         for hour in range(window.horizon):
@@ -49,4 +48,4 @@ def load(files: Files) -> Predictor:
         levels += (paths[0, :, longest:] - levels[..., MEDIAN])[..., None]
         return window.forecast(mean_mw[..., None] + spread_mw[..., None] * levels)
 
-    return predict
+    return as_signed(signature, one_by_one(predict))

@@ -7,8 +7,7 @@ import numpy as np
 from egf_batch.features.inputs import Inputs
 from egf_batch.features.window import Window
 from egf_batch.grid.arrays import Floats
-from egf_batch.grid.quantities import SERIES
-from egf_batch.models.base import Files, Predictor
+from egf_batch.models.base import Files, Predictor, as_signed, one_by_one
 from egf_batch.models.reference.statespace import StateSpace, box_cox, from_box_cox
 from egf_batch.models.reference.stored import notes_of
 
@@ -58,17 +57,18 @@ PLAIN = Tbats(power=1, harmonics=[6, 3], alpha=0.02, gammas=[0, 0, 0, 0], trend=
 
 
 def load(files: Files) -> Predictor:
-    stored = notes_of(files)["series"]
-    fits = [Tbats(**stored[name]) if name in stored else PLAIN for name in SERIES]
+    notes, signature = notes_of(files)
+    stored = notes["series"]
+    fits = [Tbats(**stored[name]) if name in stored else PLAIN for name in signature.targets]
     spaces = [fit.state_space() for fit in fits]
 
     def predict(inputs: Inputs) -> Floats:
         window = Window(inputs)
-        path_mw = np.zeros((len(SERIES), window.horizon, 1))
+        path_mw = np.zeros((len(signature.targets), window.horizon, 1))
         for row in np.flatnonzero(inputs.reported):
             history_mw, power, space = window.history_mw[row], fits[row].power, spaces[row]
             path = space.forecast(space.last_state(box_cox(history_mw, power)), window.horizon)
             path_mw[row, :, 0] = from_box_cox(path, power, history_mw)
         return window.forecast(path_mw)
 
-    return predict
+    return as_signed(signature, one_by_one(predict))

@@ -6,12 +6,11 @@ from egf_batch.features.inputs import Inputs
 from egf_batch.features.window import Window
 from egf_batch.grid.arrays import Floats
 from egf_batch.grid.calendar import DayType
-from egf_batch.grid.quantities import SERIES, WIND_AND_SOLAR
-from egf_batch.models.base import Files, Predictor
+from egf_batch.grid.quantities import WIND_AND_SOLAR
+from egf_batch.models.base import Files, Predictor, as_signed, one_by_one
 from egf_batch.models.reference.stored import notes_of
 
 _HALF_LIFE_DAYS = 10
-_WEATHER = [SERIES.index(name) for name in WIND_AND_SOLAR]
 
 
 def stationary(window: Window) -> tuple[Floats, Floats, Floats]:
@@ -30,7 +29,7 @@ def stationary(window: Window) -> tuple[Floats, Floats, Floats]:
 
     usual = means(history, hours % 24, 24)
     by_kind = means(history - usual[:, past], kinds * 24 + hours % 24, 24 * len(DayType))
-    by_kind[_WEATHER] = 0
+    by_kind[np.isin(window.inputs.targets, WIND_AND_SOLAR)] = 0
     usual += by_kind
     departures = history - usual[:, past]
     unit = departures.std(axis=1, keepdims=True) + 0.002 * history.mean(axis=1, keepdims=True) + 1
@@ -38,21 +37,21 @@ def stationary(window: Window) -> tuple[Floats, Floats, Floats]:
 
 
 def load(files: Files) -> Predictor:
-    notes = notes_of(files)
-    rows = [SERIES.index(name) for name in notes["series"]]
+    notes, signature = notes_of(files)
+    rows = [signature.targets.index(name) for name in notes["series"]]
     # [series, lag, series], the oldest lag first. A series that training never saw fades by itself.
-    weights = np.zeros((len(SERIES), notes["lag_order"], len(SERIES)))
-    weights[:, -1] = 0.97 * np.eye(len(SERIES))
+    weights = np.zeros((len(signature.targets), notes["lag_order"], len(signature.targets)))
+    weights[:, -1] = 0.97 * np.eye(len(signature.targets))
     if rows:
         weights[np.ix_(rows, range(notes["lag_order"]), rows)] = np.array(notes["coefficients"])[::-1].swapaxes(0, 1)
-    lags, flat = weights.shape[1], weights.reshape(len(SERIES), -1)
+    lags, flat = weights.shape[1], weights.reshape(len(signature.targets), -1)
 
     def predict(inputs: Inputs) -> Floats:
         window = Window(inputs)
         departures, unit_mw, usual_mw = stationary(window)
-        path = np.concatenate([departures.T[-lags:], np.zeros((window.horizon, len(SERIES)))])
+        path = np.concatenate([departures.T[-lags:], np.zeros((window.horizon, len(signature.targets)))])
         for hour in range(window.horizon):
             path[lags + hour] = flat @ path[hour : lags + hour].ravel()
         return window.forecast((usual_mw + unit_mw * path[lags:].T)[..., None])
 
-    return predict
+    return as_signed(signature, one_by_one(predict))
