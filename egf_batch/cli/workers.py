@@ -1,17 +1,18 @@
 """Work on zones side by side, each with its own failure and metrics: threads for waiting, processes for computing."""
 
 import os
-import queue
 import signal
 import threading
 import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from egf_batch.cli import logs
 from egf_batch.cli.monitoring import Monitoring
+from egf_batch.cpus import Pool
 from egf_batch.grid.errors import EgfError, TemporaryError
 
 if TYPE_CHECKING:
@@ -122,11 +123,6 @@ def _serve(task: Task[T], zones: "list[Settings]", sender: "Connection", log_for
 def _in_threads(task: Task[T], zones: "list[Settings]", run_id: str) -> dict[str, Ended[T]]:
     logs.name_zones(run_id)
     turns = threading.Semaphore(task.at_once)
-    ended: queue.SimpleQueue[tuple[str, Ended[T]]] = queue.SimpleQueue()
-
-    def run(settings: "Settings") -> None:
-        ended.put((settings.zone.name, attempt(task, settings, turns)))
-
-    for settings in zones:
-        threading.Thread(target=run, args=(settings,), daemon=True).start()  # SIGTERM waits for none
-    return dict(ended.get() for _ in zones)
+    pool = Pool(len(zones), daemon=True)  # SIGTERM waits for none
+    begun = {each.zone.name: pool.submit(partial(attempt, task, each, turns)) for each in zones}
+    return {name: future.result() for name, future in begun.items()}

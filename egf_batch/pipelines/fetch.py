@@ -32,7 +32,7 @@ from egf_batch.history.months import days_of, uncovered
 from egf_batch.progress import progress
 from egf_batch.settings import Settings
 from egf_batch.sources.base import Feed, RejectedError, SourceError, defined_by_publisher
-from egf_batch.sources.download import Outcome, download
+from egf_batch.sources.download import Arrival, download
 from egf_batch.sources.smard.answers import REGIONS
 
 log = logging.getLogger(__name__)
@@ -257,13 +257,13 @@ def _run(plan: Sequence[tuple[Feed, list[Days]]], saver: _Saver, label: str) -> 
     failed = []
     saved_at = logged_at = time.monotonic()
     try:
-        with closing(download(plan)) as outcomes:
-            for done, outcome in enumerate(progress(outcomes, label, total), 1):
-                if isinstance(outcome.result, SourceError):
-                    failed.append(outcome)
+        with closing(download(plan)) as arrivals:
+            for done, arrival in enumerate(progress(arrivals, label, total), 1):
+                if isinstance(arrival.result, SourceError):
+                    failed.append(arrival)
                     continue
-                saver.tables.append(outcome.result)
-                saver.covered.append({name: [outcome.days] for name in outcome.feed.covers})
+                saver.tables.append(arrival.result)
+                saver.covered.append({name: [arrival.days] for name in arrival.feed.covers})
                 if time.monotonic() - saved_at >= SAVE_EVERY_S:
                     saver.save()
                     saved_at = time.monotonic()
@@ -272,18 +272,18 @@ def _run(plan: Sequence[tuple[Feed, list[Days]]], saver: _Saver, label: str) -> 
                     logged_at = time.monotonic()
     finally:
         saver.save()
-    rejected = any(isinstance(outcome.result, RejectedError) for outcome in failed)
-    return Update(_problems(failed), rejected, frozenset(name for outcome in failed for name in outcome.feed.covers))
+    rejected = any(isinstance(arrival.result, RejectedError) for arrival in failed)
+    return Update(_problems(failed), rejected, frozenset(name for arrival in failed for name in arrival.feed.covers))
 
 
-def _problems(failed: list[Outcome]) -> tuple[str, ...]:
+def _problems(failed: list[Arrival]) -> tuple[str, ...]:
     """One line per cause. ENTSO-E quotes the period when it refuses, so only a feed's first cause is told."""
     cause_of: dict[str, str] = {}
     by_cause = defaultdict(list)
-    for outcome in sorted(failed, key=lambda outcome: not isinstance(outcome.result, RejectedError)):
-        by_cause[cause_of.setdefault(outcome.feed.label, str(outcome.result))].append(outcome)
+    for arrival in sorted(failed, key=lambda arrival: not isinstance(arrival.result, RejectedError)):
+        by_cause[cause_of.setdefault(arrival.feed.label, str(arrival.result))].append(arrival)
     return tuple(
-        f"Could not fetch {', '.join(sorted({outcome.feed.label for outcome in outcomes}))} between "
-        f"{min(outcome.days[0] for outcome in outcomes)} and {max(outcome.days[1] for outcome in outcomes)}. {cause}"
-        for cause, outcomes in sorted(by_cause.items())
+        f"Could not fetch {', '.join(sorted({arrival.feed.label for arrival in arrivals}))} between "
+        f"{min(arrival.days[0] for arrival in arrivals)} and {max(arrival.days[1] for arrival in arrivals)}. {cause}"
+        for cause, arrivals in sorted(by_cause.items())
     )

@@ -4,8 +4,8 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from email.utils import parsedate_to_datetime
@@ -15,6 +15,7 @@ from urllib.parse import quote_plus, unquote, urlsplit
 import requests
 import urllib3
 
+from egf_batch.cpus import SharedChange
 from egf_batch.sources.base import FormatError, RejectedError, SourceError, UnavailableError
 
 T = TypeVar("T")
@@ -40,6 +41,7 @@ _banned_until: dict[str, datetime] = {}
 # When the last requests went out, so that all the zones of a job keep to one rate limit together.
 _paces: dict[tuple[str, int | None], tuple[deque[float], threading.Lock]] = {}
 _secrets: set[str] = set()
+_log_filter = SharedChange()
 
 
 class Answer(NamedTuple):
@@ -66,8 +68,17 @@ def _hide_secrets(record: logging.LogRecord) -> bool:
     return True
 
 
-for _logger in ("urllib3.connectionpool", "urllib3.connection"):  # they log addresses and malformed headers
-    logging.getLogger(_logger).addFilter(_hide_secrets)
+@contextmanager
+def _filtering_logs() -> Iterator[None]:
+    """urllib3 logs addresses and malformed headers."""
+    loggers = [logging.getLogger(name) for name in ("urllib3.connectionpool", "urllib3.connection")]
+    for logger in loggers:
+        logger.addFilter(_hide_secrets)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(_hide_secrets)
 
 
 class Service:
@@ -110,7 +121,7 @@ class Service:
             time.sleep(pause_s)
             if attempt:
                 self._wait_for_turn()
-            with self._slots:
+            with self._slots, _log_filter.during(_filtering_logs):
                 if time.monotonic() > deadline:
                     break
                 try:

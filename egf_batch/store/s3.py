@@ -1,8 +1,7 @@
 """A store in an S3 bucket. Address, region and keys come from boto3's own AWS_* settings."""
 
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -11,6 +10,7 @@ from botocore import exceptions
 from botocore.config import Config
 from botocore.parsers import ResponseParserError
 
+from egf_batch.cpus import Pool
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.store.base import PARALLEL_REQUESTS, Blob
 
@@ -91,15 +91,7 @@ class S3Store:
 
     def _ask(self, request: Callable[[], T]) -> T:
         """A request on a thread that can be left behind, since boto3's time-outs start again with every byte."""
-        answer: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                answer.set_result(request())
-            except Exception as error:
-                answer.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
+        answer = Pool(1, daemon=True).submit(request)
         if not wait([answer], DEADLINE_S).done:
             raise TemporaryError(f"{self.address()} took over {DEADLINE_S:.0f} s for one request. Run again later.")
         with self._explained():

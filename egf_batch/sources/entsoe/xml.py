@@ -1,10 +1,7 @@
 """ENTSO-E's XML documents, read strictly: a document is understood whole or refused."""
 
-import gc
-import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple, NoReturn
@@ -46,7 +43,6 @@ _KINDS = {
     ("A44", ""): "price",
     ("A11", ""): "flow",
 }
-_PAUSE = threading.Lock()
 _AGAIN = "Download it again."
 
 
@@ -70,19 +66,6 @@ class _RootReachedError(Exception):
     pass
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A tree has no cycles, but the garbage collector would spend three quarters of the time looking for them."""
-    with _PAUSE:
-        enabled = gc.isenabled()
-        gc.disable()
-        try:
-            yield
-        finally:
-            if enabled:
-                gc.enable()
-
-
 def parse(data: bytes) -> Element:
     if len(data) > MAX_XML_BYTES:
         raise FormatError(f"it is XML of more than {MAX_XML_BYTES // 2**20} MB. Download shorter periods.")
@@ -100,8 +83,7 @@ def parse(data: bytes) -> Element:
     try:
         with suppress(_RootReachedError):
             prolog.Parse(data, True)
-        with _collector_paused():
-            return ElementTree.fromstring(data)
+        return ElementTree.fromstring(data)
     except (expat.ExpatError, ElementTree.ParseError, LookupError, ValueError) as error:
         raise FormatError(f"it is cut off or not XML ({error}). {_AGAIN}") from None
 
