@@ -45,7 +45,7 @@ def checks(settings: Settings, last: date) -> Iterator[Check]:
     first = last - 6 * DAY
     quarter_hours = (day_start(last + DAY, settings.zone) - day_start(first, settings.zone)) // STEP
     tables = []
-    for source in ("smard", "entsoe") if settings.entsoe_api_key else ("smard",):
+    for source in ("smard", "entsoe") if settings.tokens.get("entsoe") else ("smard",):
         with tempfile.TemporaryDirectory() as folder:
             scratch = replace(settings, store=open_store(folder))
             try:
@@ -68,7 +68,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--to", type=date.fromisoformat, help="the week's last day (default: two days ago)")
     last = parser.parse_args(arguments).to
     settings = load_settings(tempfile.gettempdir(), "DE-LU")
-    if not settings.entsoe_api_key:
+    if not settings.tokens.get("entsoe"):
         print("skip  entsoe: ENTSOE_API_KEY is not set")
     failures = 0
     for passed, text in checks(settings, last or settings.today() - 2 * DAY):

@@ -24,16 +24,16 @@ import click
 import polars as pl
 
 from benchmarks.faults import FAULTS as LONG_FAULTS
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, at_local, day_start, days_from
 from egf_batch.grid.editions import EVENING
 from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.published import published_run
 from egf_batch.pipelines.status import status
 from egf_batch.pipelines.train import train
-from egf_batch.publishing.runs import Run, read_slot
+from egf_batch.publishing.published import published_run
+from egf_batch.publishing.runs import Run, read_seat
 from egf_batch.sources import http
 from egf_batch.store import open_store
 from testbed.servers import MINIO_KEYS, minio_server
@@ -144,7 +144,7 @@ def soak(truth: pl.DataFrame, days: list[date], effort: float, ahead: int) -> bo
             fault = next(faults) if number % 7 in (2, 5) else None
             break_source(server, fault, day - DAY)
             manifest, *cost = evening(server, store, day - DAY, ahead)
-            scores[fault or "none"][day] = score(published_run(server.settings(store), day), truth)
+            scores[fault or "none"][day] = score(published_run(store, server.zone, server.now, day), truth)
             drifting += [f"{day}: {finding}" for finding in manifest["track_record"]["drift"]]
             if not fault:
                 costs.setdefault(f"{day:%Y-%m}", []).append(tuple(cost))
@@ -152,7 +152,7 @@ def soak(truth: pl.DataFrame, days: list[date], effort: float, ahead: int) -> bo
                 print(f"{day} track record: {manifest['track_record']['total']}", flush=True)
         problems = status(server.settings(store))["problems"]
 
-    missed = [day for day in days if not read_slot(store, ZONE, day, "1830")]
+    missed = [day for day in days if not read_seat(store, ZONE, day, "1830")]
     medians = {month: [statistics.median(each) for each in zip(*runs, strict=True)] for month, runs in costs.items()}
     print("\nmonth    CPU s  requests  (medians of the runs without a fault)")
     for month, (seconds, requests) in medians.items():

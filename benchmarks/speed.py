@@ -2,7 +2,7 @@
 
 python -m benchmarks.speed de.parquet [PART ...] [--statsforecast PYTHON]
 
-Needs `minio` on PATH, and a machine that does nothing else. A Python call is timed after `import egf_batch.api`.
+Needs `minio` on PATH, and a machine that does nothing else. A Python call is timed after all of egf_batch is loaded.
 """
 
 import argparse
@@ -39,7 +39,10 @@ PEER = (sys.executable, "-m", "benchmarks.peer_commands")
 HEADER = ["", "Wall s", "CPU s", "Peak MB", "Python call s", "On MinIO s", "S3 requests"]
 
 
-_CALL = "import time, egf_batch as egf, egf_batch.api; t = time.perf_counter(); {}; print(time.perf_counter() - t)"
+_CALL = (
+    "import time, egf_batch as egf; [getattr(egf, name) for name in egf.__all__]; "
+    "t = time.perf_counter(); {}; print(time.perf_counter() - t)"
+)
 
 
 @dataclass

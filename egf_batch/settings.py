@@ -3,81 +3,122 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from datetime import date, datetime
 from pathlib import Path
 
 from egf_batch.cpus import numpy_threads
 from egf_batch.grid.days import local_day, utc_now
-from egf_batch.grid.errors import InputError
+from egf_batch.grid.errors import InputError, UnknownNameError
 from egf_batch.grid.thresholds import Thresholds
 from egf_batch.grid.zones import Zone, find_zone
+from egf_batch.signals.choices import SignalChoices
+from egf_batch.sources.catalogue import TOKEN_VARIABLES, URL_VARIABLES, Access
 from egf_batch.store import Store, open_store
 
 _ON, _OFF = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """What the environment would say, for the `settings=` of any function. With it, no EGF_* variable is read."""
+
+    tokens: Mapping[str, str] = field(default_factory=dict, repr=False)  # by a source's name, or "weather"
+    urls: Mapping[str, str] = field(default_factory=dict, repr=False)  # of mirrors, likewise; they may hold a password
+    weather: bool = False
+    flow_tracing: bool = False
+    emission_factors: str | os.PathLike[str] | None = None
+    merit_order: str | os.PathLike[str] | None = None
+    thresholds: Thresholds = field(default_factory=Thresholds)
+
+    def __post_init__(self) -> None:
+        for kind, given, known in (("tokens", self.tokens, TOKEN_VARIABLES), ("urls", self.urls, URL_VARIABLES)):
+            for name in given.keys() - known.keys():
+                raise UnknownNameError(f"name in {kind}:", name, known)
+        for name, value in asdict(self.thresholds).items():
+            if not 0 < value <= _highest(name):
+                raise InputError(f"{name} is {value!r}. Set it to a number above 0 and up to {_highest(name)}.")
+
+    @staticmethod
+    def from_environment() -> "Config":
+        return Config(
+            tokens={name: value for name, variable in TOKEN_VARIABLES.items() if (value := _variable(variable))},
+            urls={name: value for name, variable in URL_VARIABLES.items() if (value := _variable(variable))},
+            weather=_switch("EGF_WEATHER"),
+            flow_tracing=_switch("EGF_FLOW_TRACING"),
+            emission_factors=_variable("EGF_EMISSION_FACTORS"),
+            merit_order=_variable("EGF_MERIT_ORDER"),
+            thresholds=Thresholds(**{name: _threshold(name, value) for name, value in asdict(Thresholds()).items()}),
+        )
+
+
 @dataclass(frozen=True)
-class Settings:
+class Settings(Config):
+    """A `Config` for one zone in one store. The packages below `pipelines` and `runner` get only the parts."""
+
     store: Store
     zone: Zone
-    entsoe_api_key: str | None = field(default=None, repr=False)
-    # A mirror's address may hold a password. None is the service's own address.
-    entsoe_url: str | None = field(default=None, repr=False)
-    smard_url: str | None = field(default=None, repr=False)
-    weather_url: str | None = field(default=None, repr=False)
     now: Callable[[], datetime] = utc_now
-    weather: bool = False
-    weather_api_key: str | None = field(default=None, repr=False)
-    flow_tracing: bool = False
-    emission_factors: Path | None = None
-    merit_order: Path | None = None
-    thresholds: Thresholds = field(default_factory=Thresholds)
-    processes: int = 1  # of this job, here and on other machines; they share one limit of requests
+    processes: int = 1  # of this job, here and on other machines
 
     @property
     def threads(self) -> int:
         """For the models. A job of several processes already keeps the cores busy."""
         return numpy_threads() if self.processes == 1 else 1
 
+    @property
+    def access(self) -> Access:
+        return Access(self.now, self.tokens, self.urls, self.processes)
+
+    @property
+    def choices(self) -> SignalChoices:
+        factors, costs = (Path(p).expanduser() if p else None for p in (self.emission_factors, self.merit_order))
+        return SignalChoices(factors, costs, self.flow_tracing, self.thresholds)
+
     def today(self) -> date:
         return local_day(self.now(), self.zone)
 
 
 def load_settings(
-    store: str | os.PathLike[str] | None = None, zone: str | None = None, environ: Mapping[str, str] = os.environ
+    store: str | os.PathLike[str] | None = None, zone: str | None = None, config: Config | None = None
 ) -> Settings:
-    def setting(name: str) -> str | None:
-        # A secret made from a file often ends in a newline, and an empty variable means "not set".
-        return environ.get(name, "").strip() or None
+    """Without a `config`, whatever is not given comes from the environment."""
+    if isinstance(config, Settings) and not (store or zone):
+        return config
+    if config is None:
+        store, zone, config = store or _variable("EGF_STORE"), zone or default_zones(), Config.from_environment()
+    elif not isinstance(config, Config):
+        raise InputError(f"settings is a {type(config).__name__}. Give an egf_batch.Config.")
+    if zone and "," in zone:
+        raise InputError("This command takes one zone at a time. Name it with --zone.")
+    found = find_zone(zone or "DE-LU")
+    given = {each.name: getattr(config, each.name) for each in fields(Config)}
+    return Settings(open_store(os.fspath(store or "egf-store")), found, utc_now, **given)
 
-    def switch(name: str) -> bool:
-        value = (setting(name) or "off").lower()
-        if value not in (*_ON, *_OFF):
-            raise InputError(f"{name} is {value!r}. Set it to 1 or 0.")
-        return value in _ON
 
-    def path(name: str) -> Path | None:
-        return Path(value).expanduser() if (value := setting(name)) else None
+def default_zones() -> str | None:
+    return _variable("EGF_ZONE")
 
-    def threshold(name: str, default: float) -> float:
-        variable, highest = f"EGF_{name.upper()}", 24 if name.endswith("hours") else 1000
-        with suppress(ValueError):
-            if 0 < (value := float(setting(variable) or default)) <= highest:
-                return value
-        raise InputError(f"{variable} is {setting(variable)!r}. Set it to a number above 0 and up to {highest}.")
 
-    return Settings(
-        zone=find_zone(zone or setting("EGF_ZONE") or "DE-LU"),
-        store=open_store(os.fspath(store or setting("EGF_STORE") or "egf-store")),
-        entsoe_api_key=setting("ENTSOE_API_KEY"),
-        entsoe_url=setting("EGF_ENTSOE_URL"),
-        smard_url=setting("EGF_SMARD_URL"),
-        weather_url=setting("EGF_WEATHER_URL"),
-        weather=switch("EGF_WEATHER"),
-        weather_api_key=setting("EGF_WEATHER_API_KEY"),
-        flow_tracing=switch("EGF_FLOW_TRACING"),
-        emission_factors=path("EGF_EMISSION_FACTORS"),
-        merit_order=path("EGF_MERIT_ORDER"),
-        thresholds=Thresholds(**{name: threshold(name, value) for name, value in asdict(Thresholds()).items()}),
-    )
+def _variable(name: str) -> str | None:
+    # A secret made from a file often ends in a newline, and an empty variable means "not set".
+    return os.environ.get(name, "").strip() or None
+
+
+def _switch(name: str) -> bool:
+    value = (_variable(name) or "off").lower()
+    if value not in (*_ON, *_OFF):
+        raise InputError(f"{name} is {value!r}. Set it to 1 or 0.")
+    return value in _ON
+
+
+def _threshold(name: str, default: float) -> float:
+    variable = f"EGF_{name.upper()}"
+    with suppress(ValueError):
+        if 0 < (value := float(_variable(variable) or default)) <= _highest(name):
+            return value
+    raise InputError(f"{variable} is {_variable(variable)!r}. Set it to a number above 0 and up to {_highest(name)}.")
+
+
+def _highest(threshold: str) -> int:
+    return 24 if threshold.endswith("hours") else 1000

@@ -19,6 +19,7 @@ import polars as pl
 
 from egf_batch.grid.zones import find_zone
 from egf_batch.settings import Settings
+from egf_batch.sources.catalogue import TOKEN_VARIABLES, URL_VARIABLES
 from testbed import documents
 from testbed.servers import CLOSED_URL
 
@@ -113,13 +114,11 @@ class _Service:
             self._server.shutdown()
             self._server.server_close()
 
-    def settings(self, store, **changes):
+    def settings(self, store, urls=None, **changes):
         """Settings that point at this server alone, and whose clock is the server's."""
         values = {
-            "entsoe_api_key": self.environ.get("ENTSOE_API_KEY"),
-            "entsoe_url": self.environ.get("EGF_ENTSOE_URL", CLOSED_URL),
-            "smard_url": self.environ.get("EGF_SMARD_URL", CLOSED_URL),
-            "weather_url": CLOSED_URL,
+            "tokens": {name: self.environ[key] for name, key in TOKEN_VARIABLES.items() if key in self.environ},
+            "urls": {name: self.environ.get(key, CLOSED_URL) for name, key in URL_VARIABLES.items()} | (urls or {}),
             "now": lambda: self.now or datetime.now(UTC),
         }
         return Settings(store, self.zone, **(values | changes))

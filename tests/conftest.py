@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from egf_batch.sources.catalogue import TOKEN_VARIABLES, URL_VARIABLES
 from egf_batch.store import open_store
 from testbed.servers import CLOSED_URL, MINIO_KEYS, minio_server
 
@@ -18,10 +19,10 @@ settings.load_profile("seeded")
 # Set on import, so that it also holds for fixtures of every scope and for child processes.
 SHARED = os.environ.get("EGF_TEST_SHARED")
 for name in list(os.environ):
-    if name.startswith(("AWS_", "EGF_", "ENTSOE_")) and not name.startswith("EGF_TEST_"):
+    if name.startswith(("AWS_", "EGF_", *TOKEN_VARIABLES.values())) and not name.startswith("EGF_TEST_"):
         del os.environ[name]
 os.environ.update(
-    dict.fromkeys(("AWS_ENDPOINT_URL", "EGF_ENTSOE_URL", "EGF_SMARD_URL", "EGF_WEATHER_URL"), CLOSED_URL),
+    dict.fromkeys(("AWS_ENDPOINT_URL", *URL_VARIABLES.values()), CLOSED_URL),
     **MINIO_KEYS,
     AWS_EC2_METADATA_DISABLED="true",
     AWS_CONFIG_FILE=os.devnull,

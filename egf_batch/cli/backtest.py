@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import egf_batch as egf
 from egf_batch.cli.options import (
     DAY,
     NAMES,
@@ -20,7 +21,8 @@ from egf_batch.cli.options import (
 from egf_batch.cli.printing import print_json
 
 if TYPE_CHECKING:
-    from egf_batch.pipelines.issuing import Request
+    from egf_batch.api.arguments import Resolution
+    from egf_batch.forecasting.issuing import Request
     from egf_batch.settings import Settings
 
 
@@ -41,31 +43,34 @@ if TYPE_CHECKING:
 @with_settings
 def backtest_command(
     settings: "Settings",
-    first: date,
-    last: date,
+    first: date | str,
+    last: date | str,
     request: "Request",
     model_version: str | None,
     output: Path | None,
-    resolution: str,
+    resolution: "Resolution",
     report: Path | None,
     as_json: bool,
     **departures: Any,
 ) -> None:
     """Issue past days' forecasts as the daily job would have, score them, and rank the models."""
+    from egf_batch.api.arguments import as_day
     from egf_batch.cli.scoreboard import caveats, print_backtest
-    from egf_batch.evaluation.conditions import Conditions
     from egf_batch.evaluation.metrics import mix_errors
-    from egf_batch.pipelines.backtest import backtest
-    from egf_batch.pipelines.output import write_page, write_table
-    from egf_batch.pipelines.report import backtest_report
-    from egf_batch.publishing.resolution import at_resolution
 
-    conditions = Conditions(**{name: value for name, value in departures.items() if value is not None})
-    result, zone = backtest(settings, first, last, request, model_version, conditions), settings.zone
-    if output:
-        write_table(at_resolution(result.forecasts, resolution), output, zone)
-    if report:
-        write_page(backtest_report(settings, result, request, conditions), report)
+    conditions = egf.Conditions(**{name: value for name, value in departures.items() if value is not None})
+    zone, (first, last) = settings.zone, (as_day(day, settings.today()) for day in (first, last))
+    result = egf.backtest(
+        first,
+        last,
+        **vars(request),
+        model_version=model_version,
+        conditions=conditions,
+        output=output,
+        resolution=resolution,
+        report=report,
+        settings=settings,
+    )
     if not as_json:
         print_backtest(result, zone, request, conditions)
         return

@@ -2,6 +2,7 @@
 
 import click
 
+import egf_batch as egf
 from egf_batch.cli.summary import print_summary
 
 
@@ -9,11 +10,11 @@ from egf_batch.cli.summary import print_summary
 @click.option("--store", default="egf-demo", metavar="PATH|s3://bucket/prefix", help="Where data lives. [./egf-demo]")
 def demo_command(store: str) -> None:
     """Simulate a grid, train briefly and forecast tomorrow. Needs no token, server or data."""
-    from egf_batch.pipelines.demo import demo
+    from egf_batch.pipelines.forecast import Issued
     from egf_batch.settings import load_settings
 
-    settings = load_settings(store, "SIMULATED")
-    print_summary(settings, demo(settings))
+    run = egf.demo(store=store)
+    print_summary(load_settings(store, "SIMULATED"), Issued(run, published=True, token_rejected=False))
 
 
 COMMANDS = [demo_command]

@@ -1,15 +1,12 @@
 """`egf-batch forecast`"""
 
-from dataclasses import replace
-from datetime import date, datetime, timedelta
-from functools import partial
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 import click
 
-from egf_batch.cli import logs
 from egf_batch.cli.options import (
     DAY,
     TABLE_FILE,
@@ -17,22 +14,15 @@ from egf_batch.cli.options import (
     json_option,
     offline_option,
     resolution_option,
-    settled,
     with_request,
 )
-from egf_batch.cli.summary import marks, print_summary, whereabouts
-from egf_batch.cli.workers import Done, sleep
-from egf_batch.cli.zones import Zones, with_zones
-from egf_batch.grid.editions import MARKET_CLOCK
-from egf_batch.grid.errors import InputError
+from egf_batch.cli.summary import marks, print_summary
+from egf_batch.cli.zones import print_documents, with_zones
 
 if TYPE_CHECKING:
-    from egf_batch.pipelines.forecast import Outcome
-    from egf_batch.pipelines.issuing import Request
-    from egf_batch.settings import Settings
-
-TOKEN_REJECTED = "ENTSO-E did not accept the token, so no new data came in. Set ENTSOE_API_KEY to a valid one."
-_FETCHING_AT_ONCE = 4  # zones; they mostly wait for the source
+    from egf_batch.forecasting.issuing import Request
+    from egf_batch.pipelines.forecast import Issued
+    from egf_batch.runner.zones import Results, Zones
 
 
 @click.command("forecast", epilog="Example: egf-batch forecast --days 7 --output week.csv")
@@ -64,8 +54,8 @@ _FETCHING_AT_ONCE = 4  # zones; they mostly wait for the source
 @json_option
 @with_zones
 def forecast_command(
-    zones: Zones,
-    day: date | timedelta | None,
+    zones: "Zones",
+    day: date | str | None,
     request: "Request",
     issue_timezone: ZoneInfo | None,
     offline: bool,
@@ -75,91 +65,30 @@ def forecast_command(
     scheduled: bool,
     wait: int,
     as_json: bool,
-) -> None:
+) -> "Results[Issued]":
     """Bring the history up to date, forecast, and publish."""
-    options = {
-        "offline": offline,
-        "publishing": not no_publish,
-        "scheduled": scheduled,
-        "wait": timedelta(minutes=wait),
-    }
-    work = partial(_forecast_zone, day, request, issue_timezone, options)
-    name = f"forecast-{request.issue_time:%H%M}"
-    outcomes = zones.run(name, work, at_once=1 if offline else _FETCHING_AT_ONCE, every_core=True)
-    if output and outcomes:
-        _write(outcomes, request.days, output, resolution)
+    from egf_batch.api.daily import DailyJob, write_forecasts
+
+    results = DailyJob.of(day, request, issue_timezone, offline, not no_publish, scheduled, wait).run(zones)
+    if output:
+        write_forecasts(results, request.days, output, resolution)
     if as_json:
-        zones.print_json([_document(outcome) for _, outcome in outcomes])
-        return
-    for settings, outcome in outcomes:
-        if zones.several or outcome.skipped:
-            manifest = outcome.run.manifest
-            click.echo(f"{manifest['zone']} on {manifest['date']}: {marks(manifest)}. {whereabouts(settings, outcome)}")
+        print_documents(zones, [_document(issued) for _, issued in results.values])
+        return results
+    for settings, issued in results.values:
+        if zones.several or issued.skipped:
+            run = issued.run.manifest
+            click.echo(f"{run['zone']} on {run['date']}: {marks(run)}. {issued.whereabouts(settings.store)}")
         else:
-            print_summary(settings, outcome, request.days)
+            print_summary(settings, issued, request.days)
+    return results
 
 
-def _forecast_zone(
-    day: date | timedelta | None,
-    request: "Request",
-    timezone: ZoneInfo | None,
-    options: dict[str, Any],
-    settings: "Settings",
-) -> "Done[Outcome]":
-    from egf_batch.pipelines.forecast import forecast
-
-    first = settled(day, settings)
-    if timezone:
-        moment = datetime.combine(
-            first - timedelta(days=1) if first else settings.today(), request.issue_time, timezone
-        )
-        request = replace(request, issue_time=moment.astimezone(MARKET_CLOCK).time())
-    outcome = forecast(settings, first, request, sleep=sleep, run_id=logs.run_id(), **options)
-    facts = {
-        name: outcome.run.manifest[name]
-        for name in ("date", "issue", "status", "degraded", "backfill", "fetch_problems")
-    }
-    logs.event(whereabouts(settings, outcome), **facts)
-    return Done(outcome, _gauges(outcome), InputError(TOKEN_REJECTED) if outcome.token_rejected else None)
-
-
-def _write(outcomes: "list[tuple[Settings, Outcome]]", days: int, output: Path, resolution: str) -> None:
-    import polars as pl
-
-    from egf_batch.pipelines.forecast import first_days
-    from egf_batch.pipelines.output import write_table
-    from egf_batch.publishing.resolution import at_resolution
-    from egf_batch.publishing.text import as_text
-
-    tables = [(settings.zone, at_resolution(first_days(o.run, days).lazy(), resolution)) for settings, o in outcomes]
-    # Each zone's rows get `time_local` on its own clock.
-    write_table(pl.concat(as_text(t, zone) if output.suffix.lower() == ".csv" else t for zone, t in tables), output)
-
-
-def _document(outcome: "Outcome") -> dict[str, Any]:
+def _document(issued: "Issued") -> dict[str, Any]:
     placement = (
-        vars(outcome.run.placement) if outcome.run.placement else {"in_slot": False, "is_latest": False, "note": None}
+        vars(issued.run.placement) if issued.run.placement else {"in_slot": False, "is_latest": False, "note": None}
     )
-    return outcome.run.manifest | {"published": outcome.published, "skipped": outcome.skipped} | placement
-
-
-def _gauges(outcome: "Outcome") -> dict[str, float | None]:
-    from egf_batch.grid.quantities import SERIES
-
-    manifest = outcome.run.manifest
-    if not outcome.published or "ensemble" not in manifest["models"]:
-        return {}
-    ends = [datetime.fromisoformat(end).timestamp() for name, end in manifest["data_until"].items() if name in SERIES]
-    record = manifest.get("track_record") or {"total": {}, "drift": []}
-    error, coverage = (record["total"].get(name) for name in ("mix_error_%", "cover80_%"))
-    return {
-        "egf_forecast_issued_timestamp_seconds": datetime.fromisoformat(manifest["issued_at"]).timestamp(),
-        "egf_forecast_degraded": manifest["status"] != "ok",
-        "egf_measured_until_timestamp_seconds": max(ends, default=None),
-        "egf_mix_error_ratio": error and error / 100,
-        "egf_coverage80_ratio": coverage and coverage / 100,
-        "egf_drifting": bool(record["drift"]),
-    }
+    return {**issued.run.manifest, "published": issued.published, "skipped": issued.skipped, **placement}
 
 
 COMMANDS = [forecast_command]

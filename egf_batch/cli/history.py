@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+import egf_batch as egf
 from egf_batch.cli.options import DAY, TABLE_FILE, json_option, with_settings
-from egf_batch.cli.printing import print_json
+from egf_batch.cli.printing import print_json, print_result
+from egf_batch.sources.catalogue import PUBLISHERS, SOURCES
 
 if TYPE_CHECKING:
     from egf_batch.history.contents import Content
-    from egf_batch.pipelines.fetch import Fetched
-    from egf_batch.pipelines.import_files import Imported
+    from egf_batch.history.fetching import Fetched
+    from egf_batch.pipelines.import_files import Imported, ImportedWeather
     from egf_batch.settings import Settings
 
 
@@ -23,8 +26,8 @@ if TYPE_CHECKING:
 @click.option("--to", "last", type=DAY, help="The last local day. [tomorrow]")
 @click.option(
     "--source",
-    type=click.Choice(["entsoe", "smard"], case_sensitive=False),
-    help="[the history's own; for a new one, entsoe if ENTSOE_API_KEY is set, else smard]",
+    type=click.Choice(list(SOURCES), case_sensitive=False),
+    help="[the history's own; for a new one, the first of these that covers the zone and lacks no token]",
 )
 @click.option("--switch-source", is_flag=True, help="Rebuild the history from --source. The old one is kept aside.")
 @click.option("--refresh", is_flag=True, help="Also ask for days that the history has, to get late revisions.")
@@ -32,8 +35,8 @@ if TYPE_CHECKING:
 @with_settings
 def fetch_command(
     settings: "Settings",
-    first: date | None,
-    last: date | None,
+    first: date | str | None,
+    last: date | str | None,
     source: str | None,
     switch_source: bool,
     refresh: bool,
@@ -43,26 +46,23 @@ def fetch_command(
 
     Asks only for what the history lacks, and for the last three weeks' revisions. An interrupted download resumes.
     """
-    from egf_batch.history.index import PUBLISHER_NAMES
-    from egf_batch.pipelines.fetch import fetch
+    fetch = partial(egf.fetch, first, last, source=source, switch_source=switch_source, refresh=refresh)
+    print_result(partial(fetch, settings=settings), partial(_echo_fetched, settings, switch_source, as_json))
 
-    fetched = fetch(settings, first, last, source, switch_source=switch_source, refresh=refresh)
+
+def _echo_fetched(settings: "Settings", switch_source: bool, as_json: bool, fetched: "Fetched") -> None:
     asked = f"{settings.zone.name} from {fetched.first} to {fetched.last}"
     if as_json:
         _echo_json(settings, fetched)
     elif fetched.series:
-        click.echo(f"{PUBLISHER_NAMES[fetched.source]}, {asked}")
+        click.echo(f"{PUBLISHERS[fetched.source].publisher}, {asked}")
         _echo_series(settings, fetched.series)
         if not (switch_source and fetched.problems):
-            _echo_outcome(settings, fetched.changed)
+            _echo_whether_changed(settings, fetched.changed)
     elif not fetched.requests:
         click.echo(f"The history already covers {asked}. To ask again, add --refresh.")
     elif not fetched.problems:
-        click.echo(f"{PUBLISHER_NAMES[fetched.source]} has no further data of {asked}.")
-    if fetched.problems:
-        kept = ["What did arrive is kept, and the same command resumes."] if fetched.series else []
-        unswitched = ["The history stays as it was until the new one is complete."] if switch_source else []
-        raise fetched.update.failure(*kept, *unswitched)
+        click.echo(f"{PUBLISHERS[fetched.source].publisher} has no further data of {asked}.")
 
 
 @click.command("import", epilog="Example: egf-batch import --zone FR downloads/*.csv")
@@ -87,17 +87,17 @@ def import_command(
         )
     if not (undo or files):
         raise click.UsageError("Name the files to import, or give --undo.")
-    from egf_batch.pipelines.import_files import import_files
+    from egf_batch.pipelines.import_files import ImportedWeather
 
-    if undo:
-        _undo(settings, as_json)
+    imported = egf.import_files(*files, force=force, undo=undo, perfect_weather=perfect_weather, settings=settings)
+    if isinstance(imported, ImportedWeather):
+        _echo_weather(settings, imported, as_json)
         return
-    if perfect_weather:
-        _import_perfect_weather(settings, files, as_json)
-        return
-    imported = import_files(settings, files, force=force)
     if as_json:
         _echo_json(settings, imported)
+        return
+    if undo:
+        _echo_undone(settings, imported)
         return
     for file in imported.files:
         click.echo(f"{file.path}: {file.format}")
@@ -106,7 +106,7 @@ def import_command(
             click.echo(f"  Kept apart from the series: {', '.join(file.other_columns)}.")
         for note in file.notes:
             click.echo(f"  {note}")
-    _echo_outcome(settings, imported.changed)
+    _echo_whether_changed(settings, imported.changed)
     _echo_counts(imported.values_added, imported.values_changed, imported.values_removed)
 
 
@@ -118,40 +118,29 @@ def import_command(
 @json_option
 @with_settings
 def export_command(
-    settings: "Settings", first: date | None, last: date | None, output: Path, signals: bool, as_json: bool
+    settings: "Settings", first: date | str | None, last: date | str | None, output: Path, signals: bool, as_json: bool
 ) -> None:
     """Write the history as one wide table."""
-    from egf_batch.pipelines.export import load_history
-    from egf_batch.pipelines.output import write_table
-
-    table = load_history(settings, first, last, signals=signals)
-    write_table(table, output)
+    table = egf.export(first, last, output=output, signals=signals, settings=settings)
     if as_json:
         print_json({"zone": settings.zone.name, "output": str(output), "rows": len(table), "columns": table.columns})
     else:
         click.echo(f"Wrote {len(table):,} quarter hours of {settings.zone.name} to {output}")
 
 
-def _import_perfect_weather(settings: "Settings", files: tuple[Path, ...], as_json: bool) -> None:
-    from egf_batch.pipelines.weather import import_perfect_weather
-
-    table, changes = import_perfect_weather(settings, files)
+def _echo_weather(settings: "Settings", imported: "ImportedWeather", as_json: bool) -> None:
+    zone, count = settings.zone.name, imported.quarter_hours
     if as_json:
-        counts = {f"values_{name}": count for name, count in asdict(changes).items()}
-        print_json({"zone": settings.zone.name, "perfect_weather": True, "quarter_hours": len(table), **counts})
+        counts = {name: number for name, number in vars(imported).items() if name.startswith("values_")}
+        print_json({"zone": zone, "perfect_weather": True, "quarter_hours": count, **counts})
     else:
-        click.echo(f"Stored {len(table):,} quarter hours of weather as it turned out, for {settings.zone.name}.")
+        click.echo(f"Stored {count:,} quarter hours of weather as it turned out, for {zone}.")
         click.echo("Models trained on this store now give a perfect-weather bound, and never go into service.")
-        _echo_counts(changes.added, changes.changed, changes.removed)
+        _echo_counts(imported.values_added, imported.values_changed, imported.values_removed)
 
 
-def _undo(settings: "Settings", as_json: bool) -> None:
-    from egf_batch.pipelines.import_files import undo
-
-    result = undo(settings)
-    if as_json:
-        _echo_json(settings, result)
-    elif taken := result.undone:
+def _echo_undone(settings: "Settings", result: "Imported") -> None:
+    if taken := result.undone:
         files = ", ".join(taken.files[:3]) + (f" and {len(taken.files) - 3} more" if taken.files[3:] else "")
         click.echo(
             f"Took back the import of {files} at {taken.imported_at.astimezone(settings.zone.tz):%Y-%m-%d %H:%M %Z}."
@@ -178,7 +167,7 @@ def _echo_series(settings: "Settings", series: "Sequence[Content]") -> None:
         click.echo(f"  {content.series:17} {first:21} to {last:21} {content.values:7,} quarter hours, {gaps}")
 
 
-def _echo_outcome(settings: "Settings", changed: bool) -> None:
+def _echo_whether_changed(settings: "Settings", changed: bool) -> None:
     history = f"history of {settings.zone.name} in {settings.store.address()}"
     click.echo(f"Updated the {history}." if changed else f"Nothing new: the {history} already had these values.")
 

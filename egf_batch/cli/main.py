@@ -8,10 +8,10 @@ from typing import Any
 import click
 
 from egf_batch import cli
-from egf_batch.cli import logs
-from egf_batch.cli.termination import ending_on_sigterm
 from egf_batch.cli.tuning import tune_process
 from egf_batch.grid.errors import EgfError
+from egf_batch.runner import logs
+from egf_batch.runner.termination import ending_on_sigterm
 
 
 class _Commands(click.Group):
@@ -21,7 +21,7 @@ class _Commands(click.Group):
             with ending_on_sigterm():
                 return super().invoke(ctx)
         except EgfError as error:
-            logs.failure(str(error), error.exit_code)
+            logs.expected(error)
             ctx.exit(error.exit_code)
         except click.UsageError as error:
             if not logs.as_json() or isinstance(error, click.exceptions.NoArgsIsHelpError):

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+import egf_batch as egf
 from egf_batch.cli.options import json_option, with_settings
 from egf_batch.cli.printing import print_json, print_table
 
 if TYPE_CHECKING:
-    from egf_batch.pipelines.service import Listed
+    from egf_batch.registry.service import Listed
     from egf_batch.settings import Settings
 
 
@@ -23,9 +24,7 @@ def models_command() -> None:
 @with_settings
 def list_command(settings: "Settings", as_json: bool) -> None:
     """Every version, oldest first, and why it is in service or is not."""
-    from egf_batch.pipelines.service import list_versions
-
-    versions = list_versions(settings)
+    versions = egf.list_models(settings=settings)
     if as_json:
         print_json([asdict(each.version) | {"serves": each.serves, "decision": each.decision} for each in versions])
     elif versions:
@@ -39,9 +38,7 @@ def list_command(settings: "Settings", as_json: bool) -> None:
 @with_settings
 def promote_command(settings: "Settings", version: str) -> None:
     """Put VERSION, `latest` or `starter` into service after a trial run of its files."""
-    from egf_batch.pipelines.service import promote
-
-    promoted = promote(settings, version)
+    promoted = egf.promote(version, settings=settings)
     click.echo(f"Version {promoted.id} now serves {' and '.join(promoted.models)} for {settings.zone.name}.")
 
 
@@ -49,9 +46,7 @@ def promote_command(settings: "Settings", version: str) -> None:
 @with_settings
 def rollback_command(settings: "Settings") -> None:
     """Go back to the version that was in service before, after a trial run of its files."""
-    from egf_batch.pipelines.service import rollback
-
-    left, serving = rollback(settings)
+    left, serving = egf.rollback(settings=settings)
     click.echo(f"Version {serving.id} serves {settings.zone.name} again. To undo this, promote {left.id}.")
 
 

@@ -3,30 +3,28 @@
 import functools
 import re
 from collections.abc import Callable
-from datetime import date, time, timedelta
+from datetime import date, time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 import click
 
-from egf_batch.cli import logs
-from egf_batch.grid.days import YEARS
+from egf_batch.grid.days import DAY_WORDS, YEARS
+from egf_batch.runner import logs
 
 if TYPE_CHECKING:
-    from egf_batch.settings import Settings
-
-_DAY_WORDS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+    pass
 
 
-class _Day(click.ParamType[date | timedelta]):
-    """A date, or a word as an offset from today, which only the zone's clock can settle."""
+class _Day(click.ParamType[date | str]):
+    """A date, or a word such as today, which only the zone's clock can settle."""
 
     name = "date"
 
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> date | timedelta:
-        if value.lower() in _DAY_WORDS:
-            return timedelta(days=_DAY_WORDS[value.lower()])
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> date | str:
+        if value.lower() in DAY_WORDS:
+            return value
         try:
             day = date.fromisoformat(value)
         except ValueError:
@@ -111,7 +109,7 @@ resolution_option = click.option(
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Add --store and --zone, and call the command with `Settings` first and with day words turned into dates."""
+    """Add --store and --zone, and call the command with `Settings` first."""
 
     @store_option
     @click.option("--zone", envvar="EGF_ZONE", metavar="NAME", help="The area, such as DE-LU or FR. [EGF_ZONE; DE-LU]")
@@ -119,18 +117,11 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     def run(store: str | None, zone: str | None, **options: Any) -> None:
         from egf_batch.settings import load_settings
 
-        if zone and "," in zone:
-            raise click.UsageError("This command takes one zone at a time. Name it with --zone.")
         settings = load_settings(store, zone and zone.strip())
         logs.zone_name.set(settings.zone.name)
-        command(settings, **{name: settled(value, settings) for name, value in options.items()})
+        command(settings, **options)
 
     return run
-
-
-def settled(value: Any, settings: "Settings") -> Any:
-    """An option's value, with a day word turned into the zone's date."""
-    return settings.today() + value if isinstance(value, timedelta) else value
 
 
 def with_request(command: Callable[..., None]) -> Callable[..., None]:
@@ -147,7 +138,7 @@ def with_request(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--pslp-profiles", type=int, help="How many days of a type PSLP averages. [3]")
     @functools.wraps(command)
     def run(*arguments: Any, **options: Any) -> None:
-        from egf_batch.pipelines.issuing import Request
+        from egf_batch.forecasting.issuing import Request
 
         given = {name: options.pop(name) for name in ("days", "issue_time", "models", "pslp_profiles")}
         request = Request(**{name: value for name, value in given.items() if value is not None})

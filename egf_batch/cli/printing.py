@@ -1,10 +1,25 @@
 """Summaries on stdout."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import click
+
+from egf_batch.grid.errors import EgfError
+
+T = TypeVar("T")
+
+
+def print_result(call: Callable[[], T], show: Callable[[T], None]) -> None:
+    """A call that went on after a fault has a result too, which is shown before the fault."""
+    try:
+        result = call()
+    except EgfError as error:
+        if error.result is not None:
+            show(error.result)
+        raise
+    show(result)
 
 
 def print_json(summary: Any) -> None:

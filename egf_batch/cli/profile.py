@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+import egf_batch as egf
 from egf_batch.cli.options import DAY, json_option, report_option, with_settings
 from egf_batch.cli.printing import print_json, print_table
 
@@ -20,16 +21,10 @@ if TYPE_CHECKING:
 @json_option
 @with_settings
 def profile_command(
-    settings: "Settings", first: date | None, last: date | None, report: Path | None, as_json: bool
+    settings: "Settings", first: date | str | None, last: date | str | None, report: Path | None, as_json: bool
 ) -> None:
     """Say how hard the history is: unexplained load, events per day, gaps and coverage."""
-    from egf_batch.pipelines.output import write_page
-    from egf_batch.pipelines.profile import profile
-    from egf_batch.pipelines.report import profile_report
-
-    result, zone = profile(settings, first, last), settings.zone
-    if report:
-        write_page(profile_report(settings, result), report)
+    result, zone = egf.profile(first, last, report=report, settings=settings), settings.zone
     if as_json:
         print_json({"zone": zone.name, "simulated": zone.simulated, **vars(result), "series": result.series.to_dicts()})
         return

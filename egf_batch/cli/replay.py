@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+import egf_batch as egf
 from egf_batch.cli.options import DAY, TABLE_FILE, json_option, with_settings
-from egf_batch.cli.printing import print_json
-from egf_batch.grid.errors import InputError
+from egf_batch.cli.printing import print_json, print_result
 
 if TYPE_CHECKING:
+    from egf_batch.pipelines.replay import Replay
     from egf_batch.settings import Settings
 
 
@@ -20,23 +21,19 @@ if TYPE_CHECKING:
 @click.option("--output", type=TABLE_FILE, help="Write the new forecast to a .parquet, .csv or .json file.")
 @json_option
 @with_settings
-def replay_command(settings: "Settings", run: str | None, day: date | None, output: Path | None, as_json: bool) -> None:
+def replay_command(
+    settings: "Settings", run: str | None, day: date | str | None, output: Path | None, as_json: bool
+) -> None:
     """Make a published run again from its stored inputs, and compare. RUN is its folder."""
-    from egf_batch.pipelines.output import write_table
-    from egf_batch.pipelines.replay import replay
 
-    result = replay(settings, day, run)
-    if output:
-        write_table(result.forecast, output, settings.zone)
-    if as_json:
-        print_json({"prefix": result.prefix, "same": result.same, "largest_difference": result.largest_difference})
-    elif result.same:
-        click.echo(f"{result.prefix}: the same {len(result.forecast):,} rows, to within {result.largest_difference:g}.")
-    if not result.same:
-        raise InputError(
-            f"{result.prefix} comes out differently, by up to {result.largest_difference:g}. "
-            "Replay it with the release that its manifest names."
-        )
+    def show(result: "Replay") -> None:
+        gap = result.largest_difference
+        if as_json:
+            print_json({"prefix": result.prefix, "same": result.same, "largest_difference": gap})
+        elif result.same:
+            click.echo(f"{result.prefix}: the same {len(result.forecast):,} rows, to within {gap:g}.")
+
+    print_result(lambda: egf.replay(run, date=day, output=output, settings=settings), show)
 
 
 COMMANDS = [replay_command]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+import egf_batch as egf
 from egf_batch.cli.options import CLOCK, DAY, PAGE_FILE, with_settings
 
 if TYPE_CHECKING:
@@ -19,20 +20,10 @@ if TYPE_CHECKING:
 @click.option("--output", type=PAGE_FILE, required=True, help="The .html file to write.")
 @with_settings
 def report_command(
-    settings: "Settings", day: date | None, issue_time: time | None, model_version: str | None, output: Path
+    settings: "Settings", day: date | str | None, issue_time: time | None, model_version: str | None, output: Path
 ) -> None:
     """Write a published run, or a model version, as one page that works offline."""
-    if model_version is not None and (day or issue_time):
-        raise click.UsageError("--model-version shows a version, not a run. Leave out --date and --issue-time.")
-    from egf_batch.pipelines.output import write_page
-    from egf_batch.pipelines.published import published_run
-    from egf_batch.pipelines.report import version_report
-    from egf_batch.report.run import run_page
-
-    if model_version is None:
-        write_page(run_page(published_run(settings, day, issue_time)), output)
-    else:
-        write_page(version_report(settings, model_version), output)
+    egf.make_report(output, date=day, issue_time=issue_time, model_version=model_version, settings=settings)
     click.echo(f"Wrote {click.format_filename(output)}.")
 
 

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     import polars as pl
 
     from egf_batch.evaluation.conditions import Conditions
+    from egf_batch.forecasting.issuing import Request
     from egf_batch.grid.zones import Zone
     from egf_batch.pipelines.backtest import Backtest
-    from egf_batch.pipelines.issuing import Request
 
 _SCORES = {"mae": "MAE", "rmse": "RMSE", "mape_%": "MAPE %", "skill_%": "skill %", "pinball": "pinball"}
 _SCORES |= {f"cover{band}_%": f"cover {band} %" for band in (50, 80, 90)}

@@ -2,15 +2,17 @@
 
 from dataclasses import asdict
 from datetime import date, time
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
+import egf_batch as egf
 from egf_batch.cli.options import CLOCK, DAY, json_option, offline_option, with_settings
-from egf_batch.cli.printing import print_json
-from egf_batch.grid.errors import InputError
+from egf_batch.cli.printing import print_json, print_result
 
 if TYPE_CHECKING:
+    from egf_batch.pipelines.trace import Traced
     from egf_batch.settings import Settings
 
 
@@ -26,12 +28,12 @@ if TYPE_CHECKING:
 @json_option
 @with_settings
 def window_command(
-    settings: "Settings", hours: float, day: date | None, between: tuple[time, time] | None, as_json: bool
+    settings: "Settings", hours: float, day: date | str | None, between: tuple[time, time] | None, as_json: bool
 ) -> None:
     """Find the hours with the least CO2 per kWh in the published forecasts."""
-    from egf_batch.pipelines.window import window
+    from egf_batch.api.runs import advise
 
-    advice, zone = window(settings, hours, day, between), settings.zone
+    advice, zone = advise(settings, hours, day, between), settings.zone
     found = advice.window
     if as_json:
         savings = {
@@ -61,16 +63,21 @@ def window_command(
 @offline_option
 @json_option
 @with_settings
-def trace_command(settings: "Settings", first: date | None, last: date | None, offline: bool, as_json: bool) -> None:
-    """Trace cross-border flows, and store the CO2 intensity of consumption and the net import.
+def trace_command(
+    settings: "Settings", first: date | str | None, last: date | str | None, offline: bool, as_json: bool
+) -> None:
+    """Fetch cross-border flows, and say how far they can be traced.
 
-    With EGF_FLOW_TRACING=1, `forecast` does this by itself and forecasts both.
+    `export` then gives the CO2 intensity of consumption and the net import. With EGF_FLOW_TRACING=1, `forecast` does
+    this by itself and forecasts both.
     """
-    from egf_batch.pipelines.trace import trace_flows
+    print_result(lambda: egf.trace(first, last, offline=offline, settings=settings), partial(_echo, settings, as_json))
 
-    traced = trace_flows(settings, first, last, offline=offline)
+
+def _echo(settings: "Settings", as_json: bool, traced: "Traced") -> None:
     if as_json:
-        print_json({"zone": settings.zone.name, **asdict(traced)})
+        update = vars(traced.update) | {"failed": sorted(traced.update.failed)}
+        print_json({"zone": settings.zone.name, **asdict(traced), "update": update})
     elif traced.borders:
         click.echo(f"{settings.zone.name}, with its borders to {', '.join(traced.borders)}:")
         click.echo(f"  {traced.traced:,} of {traced.with_flows:,} quarter hours with flows have a consumed intensity.")
@@ -78,12 +85,6 @@ def trace_command(settings: "Settings", first: date | None, last: date | None, o
             click.echo(f"  {name} lacks generation in {count:,}; its mean intensity of the week before stands in.")
         for name, count in traced.unknown.items():
             click.echo(f"  {name} has no known intensity in {count:,}, so its power leaves them without a value.")
-    if traced.update.problems:
-        raise traced.update.failure()
-    if not traced.borders:
-        raise InputError(
-            f"The history of {settings.zone.name} has no flows on those days. Import them, or drop --offline."
-        )
 
 
 COMMANDS = [window_command, trace_command]

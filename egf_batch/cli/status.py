@@ -9,11 +9,13 @@ import click
 from egf_batch.cli.options import CLOCKS, json_option
 from egf_batch.cli.printing import print_table
 from egf_batch.cli.summary import marks
-from egf_batch.cli.workers import Done
-from egf_batch.cli.zones import Zones, with_zones
-from egf_batch.grid.errors import InputError, TemporaryError
+from egf_batch.cli.zones import print_documents, with_zones
+from egf_batch.sources.catalogue import PUBLISHERS
 
 if TYPE_CHECKING:
+    from egf_batch.evaluation.track_record import TrackRecord
+    from egf_batch.publishing.status import Status
+    from egf_batch.runner.zones import Results, Zones
     from egf_batch.settings import Settings
     from egf_batch.store.documents import Document
 
@@ -30,34 +32,26 @@ _SHOWN_DAYS = 7
 )
 @json_option
 @with_zones
-def status_command(zones: Zones, check: bool, editions: tuple[time, ...] | None, as_json: bool) -> None:
+def status_command(zones: "Zones", check: bool, editions: tuple[time, ...] | None, as_json: bool) -> "Results[Status]":
     """Show the data, the models in service, the last run and the track record."""
-    from egf_batch.pipelines.status import status
+    from egf_batch.api.health import status_of
 
-    def work(settings: "Settings") -> "Done[Document]":
-        state = status(settings, editions)
-        problems = state["problems"]
-        passing = any(problem["kind"] in ("missed_run", "stale_data") for problem in problems)
-        fault = (TemporaryError if passing else InputError)(" ".join(problem["message"] for problem in problems))
-        return Done(state, {"egf_problems": len(problems)}, fault if check and problems else None)
-
-    states = zones.run("status", work)
+    results = status_of(zones, check, editions)
     if as_json:
-        zones.print_json([state for _, state in states])
-        return
-    for number, (settings, state) in enumerate(states):
+        print_documents(zones, [state for _, state in results.values])
+        return results
+    for number, (settings, state) in enumerate(results.values):
         if number:
             click.echo()
         _print_status(settings, state)
+    return results
 
 
-def _print_status(settings: "Settings", state: "Document") -> None:
-    from egf_batch.history.index import PUBLISHER_NAMES
-
+def _print_status(settings: "Settings", state: "Status") -> None:
     def local(stamp: str) -> str:
         return f"{datetime.fromisoformat(stamp).astimezone(settings.zone.tz):%Y-%m-%d %H:%M}"
 
-    source = f"data from {PUBLISHER_NAMES[state['publisher']]}" if state["publisher"] else "no history"
+    source = f"data from {PUBLISHERS[state['publisher']].publisher}" if state["publisher"] else "no history"
     click.echo(f"{state['zone']} in {state['store']}: {source}")
     if state["data"]:
         click.echo()
@@ -90,7 +84,7 @@ def _print_status(settings: "Settings", state: "Document") -> None:
     click.echo("\n".join(f"Problem: {problem['message']}" for problem in state["problems"]) or "No problems.")
 
 
-def _print_track_record(edition: str, record: "Document") -> None:
+def _print_track_record(edition: str, record: "TrackRecord") -> None:
     def row(label: str, of: "Document") -> list[str | float | None]:
         operators = of["beside_operators"].get("load", {}).get("operators_mae_mw")
         errors = (of["mix_error_%"], of["persistence_mix_error_%"], of["load_mae_mw"], operators)

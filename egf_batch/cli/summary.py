@@ -11,32 +11,23 @@ from egf_batch.grid.editions import issue_moment
 if TYPE_CHECKING:
     import polars as pl
 
-    from egf_batch.pipelines.forecast import Outcome
+    from egf_batch.pipelines.forecast import Issued
+    from egf_batch.publishing.records import Pointer
     from egf_batch.settings import Settings
-    from egf_batch.store.documents import Document
 
 _BY_DAY = {"load": "load MW", "renewable_share": "renewable %", "co2_intensity": "CO2 g/kWh"}
 
 
-def marks(run: "Document") -> str:
+def marks(run: "Pointer") -> str:
     """Of a manifest or a pointer."""
     return ", ".join([run["status"], *["in-sample"] * run["in_sample"], *["backfill"] * run["backfill"]])
 
 
-def whereabouts(settings: "Settings", outcome: "Outcome", separator: str = " ") -> str:
-    placement = outcome.run.placement
-    if placement is None:
-        return "Not published."
-    address = settings.store.address(outcome.run.manifest["prefix"])
-    done = "Already published in" if outcome.skipped else "Published to" if placement.in_slot else "Only stored, in"
-    return f"{done} {address}" + (separator + placement.note if placement.note else "")
-
-
-def print_summary(settings: "Settings", outcome: "Outcome", days_asked: int | None = None) -> None:
-    manifest, zone = outcome.run.manifest, settings.zone
-    first, issued = date.fromisoformat(manifest["date"]), datetime.fromisoformat(manifest["issued_at"])
+def print_summary(settings: "Settings", issued: "Issued", days_asked: int | None = None) -> None:
+    manifest, zone = issued.run.manifest, settings.zone
+    first, issued_at = date.fromisoformat(manifest["date"]), datetime.fromisoformat(manifest["issued_at"])
     days = f"from {first} to {first + timedelta(manifest['days'] - 1)}" if manifest["days"] > 1 else f"on {first}"
-    click.echo(f"{zone.name} {days}, issued {issued.astimezone(zone.tz):%Y-%m-%d %H:%M %Z}: {manifest['status']}")
+    click.echo(f"{zone.name} {days}, issued {issued_at.astimezone(zone.tz):%Y-%m-%d %H:%M %Z}: {manifest['status']}")
     if zone.simulated:
         click.echo("This grid is simulated. None of these numbers describes a real one.")
     if manifest["in_sample"]:
@@ -46,19 +37,19 @@ def print_summary(settings: "Settings", outcome: "Outcome", days_asked: int | No
     if days_asked and days_asked < manifest["days"]:
         click.echo(f"It covers {manifest['days']} days, as the run before it in this slot did.")
     edition = time.fromisoformat(manifest["issue"])
-    if issued < issue_moment(first - timedelta(1), edition, zone):
+    if issued_at < issue_moment(first - timedelta(1), edition, zone):
         click.echo(f"It is not yet {edition:%H:%M} German time, so this run knows less than that edition will.")
     for reason in (*manifest["degraded"], *manifest["fetch_problems"]):
         click.echo(f"  - {reason}")
     model = "ensemble" if "ensemble" in manifest["models"] else manifest["models"][0]
-    _print_figures(outcome.run.forecast.filter(model=model), model, zone.timezone)
+    _print_figures(issued.run.forecast.filter(model=model), model, zone.timezone)
     for day in manifest.get("outlook", ()):
         for event, chance in day["probabilities"].items():
             if chance >= 0.5:
                 click.echo(f"Warning for {day['date']}: {event.replace('_', ' ')}, {min(chance, 0.99):.0%} likely.")
     if "none of its own" in (origin := manifest["emission_factors"]["origin"]):
         click.echo(f"Emission factors: {origin}.")
-    click.echo(whereabouts(settings, outcome, "\n"))
+    click.echo(issued.whereabouts(settings.store, "\n"))
 
 
 def _print_figures(rows: "pl.DataFrame", model: str, timezone: str) -> None:

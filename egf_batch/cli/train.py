@@ -1,21 +1,18 @@
 """`egf-batch train`"""
 
 from dataclasses import asdict
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from typing import TYPE_CHECKING
 
 import click
 
-from egf_batch.cli import logs
-from egf_batch.cli.forecast import TOKEN_REJECTED
-from egf_batch.cli.options import DAY, NAMES, json_option, offline_option, settled
+from egf_batch.cli.options import DAY, NAMES, json_option, offline_option
 from egf_batch.cli.printing import print_table
-from egf_batch.cli.workers import Done
-from egf_batch.cli.zones import Zones, with_zones
-from egf_batch.grid.errors import InputError
+from egf_batch.cli.zones import print_documents, with_zones
 
 if TYPE_CHECKING:
     from egf_batch.pipelines.train import Trained
+    from egf_batch.runner.zones import Results, Zones
     from egf_batch.settings import Settings
 
 
@@ -29,44 +26,29 @@ if TYPE_CHECKING:
 @json_option
 @with_zones
 def train_command(
-    zones: Zones,
-    until: date | timedelta | None,
+    zones: "Zones",
+    until: date | str | None,
     models: tuple[str, ...] | None,
     offline: bool,
     search: bool,
     seed: int,
     effort: float,
     as_json: bool,
-) -> None:
+) -> "Results[Trained]":
     """Bring the history up to date, fit, and store a model version.
 
     It goes into service unless it is clearly worse than the one in service. A version made with --until or --models
     is an experiment, which enters service by `egf-batch models promote`, or as the store's first.
     """
-    from egf_batch.pipelines.train import train
+    from egf_batch.api.training import train_in
 
-    def work(settings: "Settings") -> "Done[Trained]":
-        end = settled(until, settings)
-        trained = train(settings, end, models, offline=offline, search=search, seed=seed, effort=effort)
-        version = trained.version
-        logs.event(_verdict(trained), version=version.id, in_service=trained.in_service)
-        gauges = {
-            "egf_model_trained_timestamp_seconds": datetime.fromisoformat(version.created_at).timestamp(),
-            "egf_model_accepted": trained.in_service,
-        }
-        fault = InputError(TOKEN_REJECTED) if trained.token_rejected else None
-        return Done(trained, {} if version.experiment else gauges, fault)
-
-    results = zones.run("train", work)
+    results = train_in(zones, until, models, offline=offline, search=search, seed=seed, effort=effort)
     if as_json:
-        zones.print_json([{"zone": settings.zone.name, **asdict(trained)} for settings, trained in results])
-        return
-    for settings, trained in results:
+        print_documents(zones, [{"zone": each.zone.name, **asdict(trained)} for each, trained in results.values])
+        return results
+    for settings, trained in results.values:
         _print_trained(settings, trained)
-
-
-def _verdict(trained: "Trained") -> str:
-    return f"It is {'in' if trained.in_service else 'not in'} service: {trained.decision['reason']}."
+    return results
 
 
 def _print_trained(settings: "Settings", trained: "Trained") -> None:
@@ -80,7 +62,7 @@ def _print_trained(settings: "Settings", trained: "Trained") -> None:
             ["model", "new %", "in service %"],
             ((name, score["error_%"], score["in_service_error_%"]) for name, score in decision["scores"].items()),
         )
-    click.echo(_verdict(trained))
+    click.echo(trained.verdict)
     if not (trained.in_service or version.perfect_weather):
         click.echo(f"To use it all the same: egf-batch models promote {version.id} --zone {settings.zone.name}")
 

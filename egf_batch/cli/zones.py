@@ -2,29 +2,19 @@
 
 import functools
 import re
-import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from egf_batch.cli import logs
-from egf_batch.cli.monitoring import Monitoring
 from egf_batch.cli.options import store_option
 from egf_batch.cli.printing import print_json
-from egf_batch.cli.workers import Done, Task, attempt, in_processes
-from egf_batch.cpus import usable_cpus
-from egf_batch.grid.errors import InputError, TemporaryError
+from egf_batch.runner import logs
 
 if TYPE_CHECKING:
-    from egf_batch.settings import Settings
-
-T = TypeVar("T")
-
-_MAX_PROCESSES = 4  # each takes some hundred MB
-_MIN_ZONES_PER_PROCESS = 3  # starting one costs about as much as a zone
+    from egf_batch.runner.zones import Results, Zones
 
 
 class _Shard(click.ParamType[tuple[int, int]]):
@@ -37,45 +27,13 @@ class _Shard(click.ParamType[tuple[int, int]]):
         return int(match[1]), int(match[2])
 
 
-@dataclass
-class Zones:
-    settings: "list[Settings]"
-    several: bool  # a list was asked for, even if this share of it has one zone or none
-    monitoring: Monitoring
-    _exit_codes: dict[str, int] = field(default_factory=dict)
-
-    def run(
-        self, name: str, work: "Callable[[Settings], Done[T]]", at_once: int = 1, every_core: bool = False
-    ) -> "list[tuple[Settings, T]]":
-        """The zones that gave a result, in the order asked for. For `every_core`, `work` must be picklable."""
-        processes = min(usable_cpus(), _MAX_PROCESSES, len(self.settings) // _MIN_ZONES_PER_PROCESS)
-        processes = max(processes, 1) if every_core else 1
-        task = Task(name, work, self.monitoring, max(at_once // processes, 1))
-        if self.several:
-            sharing = [replace(each, processes=each.processes * processes) for each in self.settings]
-            ended = in_processes(task, sharing, processes)
-        else:
-            ended = {each.zone.name: attempt(task, each, threading.Semaphore()) for each in self.settings}
-        self._exit_codes = {zone: end.exit_code for zone, end in ended.items()}
-        return [(each, done.value) for each in self.settings if (done := ended[each.zone.name].done)]
-
-    def print_json(self, documents: list[Any]) -> None:
-        if self.several or documents:
-            print_json(documents if self.several else documents[0])
-
-    def finish(self) -> None:
-        """Exit as the zones' failures ask. A retry may help some, so 75 comes before 2; a bug comes before both."""
-        failed = {name: code for name, code in self._exit_codes.items() if code}
-        if not failed:
-            return
-        code = min(failed.values(), key=[1, TemporaryError.exit_code, InputError.exit_code].index)
-        if self.several:
-            logs.failure(f"{len(failed)} of {len(self.settings)} zones failed: {', '.join(sorted(failed))}.", code)
-        click.get_current_context().exit(code)
+def print_documents(zones: "Zones", documents: list[Any]) -> None:
+    if zones.several or documents:
+        print_json(documents if zones.several else documents[0])
 
 
-def with_zones(command: Callable[..., None]) -> Callable[..., None]:
-    """Like `with_settings`, but --zone may be a list. The command gets `Zones` first, and settles day words itself."""
+def with_zones(command: "Callable[..., Results[Any]]") -> Callable[..., None]:
+    """Like `with_settings`, but --zone may be a list. The command gets `Zones`, and its results set the exit code."""
 
     @store_option
     @click.option("--zone", envvar="EGF_ZONE", metavar="A,B", help="One area or more, such as FR,NL. [EGF_ZONE; DE-LU]")
@@ -98,16 +56,13 @@ def with_zones(command: Callable[..., None]) -> Callable[..., None]:
         pushgateway: str | None,
         **options: Any,
     ) -> None:
-        from egf_batch.grid.zones import find_zone
-        from egf_batch.settings import load_settings
+        from egf_batch.api.zones import zones_for
 
-        names = [name.strip() for name in (zone or "").split(",") if name.strip()]
-        first = load_settings(store, names[0] if names else None)
-        asked = list(dict.fromkeys([first.zone, *map(find_zone, names)]))
-        index, count = shard or (0, 1)
-        share = [replace(first, zone=each, processes=count) for each in asked[index::count]]
-        zones = Zones(share, len(asked) > 1 or count > 1, Monitoring(metrics_dir, pushgateway))
-        command(zones, **options)
-        zones.finish()
+        zones = replace(zones_for(store, zone, None, shard, metrics_dir, pushgateway), owns_process=True)
+        results = command(zones, **options)
+        if results.failed:
+            if zones.several:
+                logs.failure(results.tally, results.exit_code)
+            click.get_current_context().exit(results.exit_code)
 
     return run

@@ -1,6 +1,7 @@
 """How the published day-ahead forecasts of the last weeks came out, and whether that is drifting."""
 
 from datetime import date
+from typing import TypedDict
 
 import polars as pl
 
@@ -23,6 +24,12 @@ _KEPT_LEVELS = ("q10", "value", "q90")
 Scores = dict[tuple[date, str, str], Document]  # by day, model and series
 
 
+class TrackRecord(TypedDict):
+    days: list[Document]  # each day's scores
+    total: Document
+    drift: list[str]  # what is off, as clauses
+
+
 def logged_rows(forecast: pl.DataFrame, day: date) -> pl.DataFrame:
     """The rows of a forecast that the track record needs, in small types."""
     ours = pl.col("model") == "ensemble"
@@ -35,7 +42,9 @@ def logged_rows(forecast: pl.DataFrame, day: date) -> pl.DataFrame:
     return rows.select(pl.lit(day).alias("date"), "model", "series", "time", pl.col("value").cast(pl.Float32), bands)
 
 
-def track_record(logged: pl.DataFrame, history: pl.DataFrame, zone: Zone, signals: MixSignals, today: date) -> Document:
+def track_record(
+    logged: pl.DataFrame, history: pl.DataFrame, zone: Zone, signals: MixSignals, today: date
+) -> TrackRecord:
     """Score the `logged_rows` of the `DAYS` before today against a wide table. The runbook describes the result.
 
     The table should lack the values that cannot be true: a source's fault is not the forecast's error.

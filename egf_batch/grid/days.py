@@ -8,6 +8,7 @@ from egf_batch.grid.zones import Zone
 STEP = timedelta(minutes=15)
 DAY = timedelta(days=1)
 SLOTS = 96  # quarter hours on a clock face; a real local day has 92, 96 or 100
+DAY_WORDS = {"yesterday": -1, "today": 0, "tomorrow": 1}  # days after today
 YEARS = range(1950, 2200)  # of any day that a user names
 
 

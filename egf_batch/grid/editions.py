@@ -17,3 +17,9 @@ def issue_moment(day: date, clock: time, zone: Zone) -> datetime:
     # Around midnight the two clocks show different days.
     market_day = day - DAY * (local_day(moment, zone) - day).days
     return datetime.combine(market_day, clock, MARKET_CLOCK).astimezone(UTC)
+
+
+def delivery_day(moment: datetime, issue_time: time, zone: Zone) -> date:
+    """The first day of the newest edition whose time has come."""
+    today = local_day(moment, zone)
+    return today + DAY if issue_moment(today, issue_time, zone) <= moment else today

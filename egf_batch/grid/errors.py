@@ -2,12 +2,19 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any, Self
 
 
 class EgfError(Exception):
     """A failure that is not a bug."""
 
     exit_code = 2
+    result: Any = None  # what the call had achieved all the same, where it went on after the fault
+    command_line_text: str | None = None  # the message as it was raised, once it has been reworded for Python
+
+    def after(self, result: object) -> Self:
+        self.result = result
+        return self
 
 
 class InputError(EgfError):

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Literal
 
 import polars as pl
 
@@ -10,7 +9,7 @@ from egf_batch.grid.days import STEP
 
 TIME = pl.Datetime("us", "UTC")
 
-Publisher = Literal["entsoe", "smard", "simulated"]
+Publisher = str  # a name in the table of sources
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from egf_batch.grid.errors import EgfError, InputError
 from egf_batch.grid.tables import TIME, Publisher, Readings
 from egf_batch.grid.zones import Zone
 from egf_batch.history.coverage import Coverage, combined
-from egf_batch.history.index import COPY, PUBLISHER_NAMES, history_key, index_key, parse_index
+from egf_batch.history.index import COPY, history_key, index_key, parse_index
 from egf_batch.history.index import Index as Index
 from egf_batch.history.merge import NO_ROWS, merge
 from egf_batch.history.months import (
@@ -36,6 +36,7 @@ from egf_batch.history.months import (
 )
 from egf_batch.history.rebuild import rebuild_index
 from egf_batch.history.sums import Spans, spans_of, sum_into_series
+from egf_batch.sources.catalogue import PUBLISHERS
 from egf_batch.store import Store
 from egf_batch.store.base import attempts
 from egf_batch.store.documents import DamagedError
@@ -260,9 +261,9 @@ def check_publisher(zone: Zone, held: Publisher | None, offered: Publisher | Non
         )
     if held and offered and held != offered:
         raise InputError(
-            f"The history of {zone.name} comes from {PUBLISHER_NAMES[held]}, and this data from "
-            f"{PUBLISHER_NAMES[offered]}. They define the series differently, so they are not spliced. Use another "
-            f"--store, or rebuild the history with `egf-batch fetch --source {offered} --switch-source`."
+            f"The history of {zone.name} comes from {PUBLISHERS[held].publisher}, and this data from "
+            f"{PUBLISHERS[offered].publisher}. They define the series differently, so they are not spliced. "
+            f"Use another --store, or rebuild the history with `egf-batch fetch --source {offered} --switch-source`."
         )
 
 

@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 
 import polars as pl
 
@@ -38,7 +37,7 @@ def import_readings(
     zone: Zone,
     readings: Readings,
     covered: Coverage,
-    paths: Sequence[Path],
+    file_names: Sequence[str],
     now: datetime,
     check: Callable[[pl.DataFrame, Index], None] | None = None,
 ) -> Changes:
@@ -46,7 +45,7 @@ def import_readings(
 
     An import that changes no value leaves the one before it to be taken back.
     """
-    addition, sources = Addition.of(readings, covered), tuple(Path(path).name for path in paths)
+    addition, sources = Addition.of(readings, covered), tuple(file_names)
     for _ in attempts(f"the history of {zone.name}"):
         index = read_index(store, zone)
         if not (read := read_months(store, zone, index, _near(index, addition.months) if check else addition.months)):

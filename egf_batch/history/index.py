@@ -7,9 +7,9 @@ from egf_batch.grid.tables import Publisher
 from egf_batch.grid.zones import Zone
 from egf_batch.history.coverage import Coverage
 from egf_batch.history.sums import Spans
+from egf_batch.sources.catalogue import PUBLISHERS
 from egf_batch.store.documents import DamagedError, Document, from_json, to_json
 
-PUBLISHER_NAMES = {"entsoe": "ENTSO-E", "smard": "SMARD", "simulated": "the simulation"}
 COPY = "index.copy.json"
 
 
@@ -76,7 +76,7 @@ def _index(document: Document) -> Index:
         for name, periods in document.get("covered", {}).items()
     }
     publisher, months, last = document["publisher"], dict(document["months"]), document.get("last_import")
-    if publisher not in (None, *PUBLISHER_NAMES) or not all(name.endswith(".parquet") for name in months.values()):
+    if publisher not in (None, *PUBLISHERS) or not all(name.endswith(".parquet") for name in months.values()):
         raise ValueError("not an index")
     if last:
         at = datetime.fromisoformat(last["at"])

@@ -21,13 +21,15 @@ from egf_batch.history.merge import NO_ROWS
 from egf_batch.history.months import parse_month, refill, uncovered
 from egf_batch.history.sums import spans_of
 from egf_batch.sources.base import defined_by_publisher
+from egf_batch.sources.catalogue import PUBLISHERS
 from egf_batch.store import Store
 from egf_batch.store.base import side_by_side
 
 log = logging.getLogger(__name__)
 
 _MONTH_FILE = re.compile(r"\d{4}-(0[1-9]|1[0-2])\.\w+\.parquet")
-_PUBLISHERS: tuple[Publisher, ...] = ("entsoe", "smard", "simulated")
+# The first release noted no publisher in its files. It knew only these two, so no later source belongs here.
+_UNNOTED = ("entsoe", "smard")
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def rebuild_index(store: Store, zone: Zone) -> Index:
     names = set(filter(_MONTH_FILE.fullmatch, there))
     if not names:
         return Index()
-    shelves = {p: shelf.files for p in _PUBLISHERS if (shelf := _read(store, index_key(zone, p)))}
+    shelves = {p: shelf.files for p in PUBLISHERS if (shelf := _read(store, index_key(zone, p)))}
     copy = _read(store, history_key(zone, COPY)) or Index()
     if list(shelves) == [copy.publisher]:  # it is from before a switch of publishers
         copy = Index()
@@ -86,13 +88,14 @@ def _open(store: Store, zone: Zone, name: str) -> _File:
     if blob is None or file.table is None:
         return file
     notes = pl.read_parquet_metadata(blob.data)
-    publisher = next((known for known in _PUBLISHERS if known == notes.get("publisher")), None)
+    publisher = next((known for known in PUBLISHERS if known == notes.get("publisher")), None)
     return replace(file, publisher=publisher, written_at=notes.get("written_at", ""))
 
 
 def _in_use(files: list[_File], shelves: Mapping[Publisher, set[str]], zone: Zone) -> Publisher | None:
     if len(shelves) == 1:
-        return "smard" if "entsoe" in shelves else "entsoe"
+        others = Counter(file.publisher for file in files if file.publisher and file.publisher not in shelves)
+        return others.most_common(1)[0][0] if others else next(name for name in _UNNOTED if name not in shelves)
     # Only a switch that was killed leaves both on a shelf. The one in use has been written to since, or either will do.
     files = [file for file in files if not any(file.name in names for names in shelves.values())] or files
     if noted := Counter(file.publisher for file in files if file.publisher):

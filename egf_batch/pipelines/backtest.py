@@ -13,23 +13,26 @@ from egf_batch.cpus import one_blas_thread
 from egf_batch.evaluation.actuals import actuals
 from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.difficulty import ShareTested, hourly_series, share_tested
+from egf_batch.evaluation.flows import with_traced
+from egf_batch.evaluation.folds import Fold, folds
 from egf_batch.evaluation.leaderboard import REFERENCE, Cost, daily_losses, leaderboard, with_skill
 from egf_batch.evaluation.metrics import scores, with_actuals
 from egf_batch.features.inputs import Inputs
 from egf_batch.forecasting.forecaster import Forecast, Forecaster
+from egf_batch.forecasting.issuing import Request, check_enough, read_for, signals_for, timeline_for
 from egf_batch.forecasting.table import compact_rows, forecast_table
 from egf_batch.grid.days import DAY, check_period, day_start
 from egf_batch.grid.errors import EgfError, InputError
+from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import Index, read_history
 from egf_batch.history.view import View
 from egf_batch.models.base import Model
 from egf_batch.models.catalogue import needed_for
-from egf_batch.pipelines.folds import Fold, folds
-from egf_batch.pipelines.issuing import Request, check_enough, read_for, signals_for, timeline_for
 from egf_batch.progress import progress
 from egf_batch.registry.versions import Version
 from egf_batch.settings import Settings
 from egf_batch.signals.derived import UNITS
+from egf_batch.store import Store
 
 MAX_DAYS = 10 * 366
 _TIMED_VIEWS = 5
@@ -60,15 +63,17 @@ def backtest(
     conditions: Conditions | None = None,
 ) -> Backtest:
     """Forecast `request.days` days from each day of `first` to `last` on. Never fetches or publishes."""
-    zone, conditions, asked = settings.zone, conditions or Conditions(), request.models
-    _check_period(settings, first, last)
+    store, zone, conditions, asked = settings.store, settings.zone, conditions or Conditions(), request.models
+    _check_period(settings.today(), first, last)
     request = replace(request, models=(*asked, REFERENCE))  # skill needs it, whether or not its rows come out
-    history, index = read_for(settings, first - DAY, last - DAY, perfect_weather=True)
-    signals = signals_for(settings, index)
+    history, index = read_for(store, zone, first - DAY, last - DAY, weather=settings.weather, perfect_weather=True)
+    if settings.flow_tracing:
+        history = with_traced(history, store, zone, settings.choices)
+    signals = signals_for(zone, index, settings.choices)
 
     parts, left_out, done = {}, {}, []
     timed: list[tuple[Fold, View]] = []
-    for fold in folds(settings, first, last, request, model_version, conditions):
+    for fold in folds(store, zone, settings.now(), first, last, request, model_version, conditions):
         done.append(fold)
         perfect_weather = any(version.perfect_weather for version in fold.versions.values())
         visible = conditions.visible(history, perfect_weather)
@@ -104,7 +109,7 @@ def backtest(
         measured=measured.filter(wanted),
         leaderboard=leaderboard(daily_losses(measured), costs),
         days=list(parts),
-        share=share_tested(_hourly_history(settings, index), zone, delivered),
+        share=share_tested(_hourly_history(store, zone, index), zone, delivered),
         refits=[next(iter(fold.versions.values())).until for fold in done if conditions.refit_every],
     )
 
@@ -125,19 +130,19 @@ def _issued(
         yield from ((day, results[day]) for day in batch)
 
 
-def _hourly_history(settings: Settings, index: Index) -> pl.DataFrame:
+def _hourly_history(store: Store, zone: Zone, index: Index) -> pl.DataFrame:
     """All of it, read some years at a time."""
     years = [int(month[:4]) for month in index.months]
     starts = [
         datetime(year, 1, 1, tzinfo=UTC) for year in range(min(years), max(years) + 1 + _YEARS_AT_ONCE, _YEARS_AT_ONCE)
     ]
-    pieces = (read_history(settings.store, settings.zone, *period)[0] for period in pairwise(starts))
+    pieces = (read_history(store, zone, *period)[0] for period in pairwise(starts))
     return pl.concat(map(hourly_series, pieces), how="diagonal")
 
 
-def _check_period(settings: Settings, first: date, last: date) -> None:
+def _check_period(today: date, first: date, last: date) -> None:
     check_period(first, last)
-    if last > settings.today():
+    if last > today:
         raise InputError(f"--to {last} has not begun, so there is nothing to score. Use `egf-batch forecast` for it.")
     if (last - first).days >= MAX_DAYS:
         raise InputError(f"A backtest covers at most {MAX_DAYS} days. Split the period.")

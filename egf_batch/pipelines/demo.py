@@ -3,13 +3,13 @@
 import logging
 from dataclasses import replace
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.grid.editions import EVENING, issue_moment
 from egf_batch.grid.tables import Readings
 from egf_batch.history.archive import write_history
 from egf_batch.history.view import only_public
-from egf_batch.pipelines.forecast import Outcome, forecast
-from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.forecast import Issued, forecast
 from egf_batch.pipelines.train import train
 from egf_batch.settings import Settings
 from egf_batch.sources.simulated import simulate
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _DAYS = 200
 
 
-def demo(settings: Settings) -> Outcome:
+def demo(settings: Settings) -> Issued:
     """`settings` names a simulated zone, in which it is always this evening, when all the drivers are out."""
     zone, today = settings.zone, settings.today()
     evening = max(issue_moment(today, EVENING, zone), settings.now())

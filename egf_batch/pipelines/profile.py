@@ -6,11 +6,11 @@ from datetime import date
 import polars as pl
 
 from egf_batch.evaluation.difficulty import noise_to_aggregate, present, series_profile
+from egf_batch.forecasting.issuing import FILL_HISTORY
 from egf_batch.grid.days import SLOTS, local_day
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.quantities import SERIES
 from egf_batch.pipelines.export import load_history
-from egf_batch.pipelines.issuing import FILL_HISTORY
 from egf_batch.settings import Settings
 
 
@@ -25,7 +25,7 @@ class Profile:
 
 def profile(settings: Settings, first: date | None = None, last: date | None = None) -> Profile:
     """Of the local days `first` to `last` (default: all), as far as they have measurements."""
-    table, zone = load_history(settings, first, last), settings.zone
+    table, zone = load_history(settings, first, last, traced=False), settings.zone
     series = present(table, SERIES)
     if not series:
         raise InputError(f"The history of {zone.name} has no measurement of load or generation then. {FILL_HISTORY}.")

@@ -5,18 +5,20 @@ from datetime import date, datetime, time
 
 import polars as pl
 
+from egf_batch.forecasting.issuing import Request, timeline_for
+from egf_batch.forecasting.run import compute_run
 from egf_batch.grid.days import local_day
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.tables import LEVEL_COLUMNS
+from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import Index
-from egf_batch.pipelines.issuing import Request, timeline_for
-from egf_batch.pipelines.published import published_run
-from egf_batch.pipelines.run import make_run
+from egf_batch.publishing.published import published_run
 from egf_batch.publishing.runs import Run, read_run
 from egf_batch.registry.choice import load_models
 from egf_batch.registry.versions import read_registry, versions_by_id
 from egf_batch.settings import Settings
 from egf_batch.signals.derived import MixSignals
+from egf_batch.store import Store
 
 # Another processor may add in another order.
 _TOLERANCE = 1e-3
@@ -33,7 +35,7 @@ class Replay:
 def replay(settings: Settings, day: date | None = None, prefix: str | None = None) -> Replay:
     """The run at a prefix, else the last edition of a day, else the newest. Reads nothing of the history."""
     store, zone = settings.store, settings.zone
-    run = _run_at(settings, prefix) if prefix else published_run(settings, day)
+    run = _run_at(store, zone, prefix) if prefix else published_run(store, zone, settings.now(), day)
     manifest = run.manifest
     known = versions_by_id(read_registry(store, zone), zone)
     if gone := sorted(set(manifest["model_versions"].values()) - set(known)):
@@ -48,9 +50,8 @@ def replay(settings: Settings, day: date | None = None, prefix: str | None = Non
     issue_day = local_day(issued_at, zone)
     models = load_models(store, zone, request.models, versions, issue_day, request.pslp_profiles)
     signals = MixSignals.from_document(manifest)
-    again = make_run(
+    again = compute_run(
         timeline_for(run.inputs, zone, issue_day, issue_day),
-        run.inputs,
         Index(manifest["publisher"]),
         models,
         signals,
@@ -58,7 +59,7 @@ def replay(settings: Settings, day: date | None = None, prefix: str | None = Non
         date.fromisoformat(manifest["date"]),
         issued_at,
         settings.threads,
-    ).forecast
+    ).table
 
     pairs = run.forecast.join(again, on=["model", "series", "time"], suffix="_again")
     gap = pl.max_horizontal((pl.col(name) - pl.col(f"{name}_again")).abs() for name in LEVEL_COLUMNS)
@@ -67,9 +68,9 @@ def replay(settings: Settings, day: date | None = None, prefix: str | None = Non
     return Replay(manifest["prefix"], again, round(largest, 2), close and len(pairs) == len(run.forecast))
 
 
-def _run_at(settings: Settings, folder: str) -> Run:
-    store, own = settings.store, f"runs/zone={settings.zone.name}/"
+def _run_at(store: Store, zone: Zone, folder: str) -> Run:
+    own = f"runs/zone={zone.name}/"
     prefix = f"{own}{folder.partition(own)[2].strip('/')}/"
     if ".." in prefix or not store.get(prefix + "manifest.json"):
-        raise InputError(f"{store.address()} has no run of {settings.zone.name} at {folder}. Check --store and --zone.")
+        raise InputError(f"{store.address()} has no run of {zone.name} at {folder}. Check --store and --zone.")
     return read_run(store, prefix)

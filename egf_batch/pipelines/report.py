@@ -5,13 +5,14 @@ import polars as pl
 from egf_batch import __version__
 from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.difficulty import present
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.quantities import SERIES
+from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import read_index
 from egf_batch.pipelines.backtest import Backtest
 from egf_batch.pipelines.export import load_history
-from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.profile import Profile
-from egf_batch.pipelines.service import find_version
+from egf_batch.registry.service import find_version
 from egf_batch.registry.versions import read_files, read_notes
 from egf_batch.report.backtest import backtest_page
 from egf_batch.report.page import Origin
@@ -19,6 +20,7 @@ from egf_batch.report.profile import profile_page
 from egf_batch.report.training import training_page
 from egf_batch.report.words import amount, counted, dated
 from egf_batch.settings import Settings
+from egf_batch.store import Store
 from egf_batch.store.documents import from_json
 
 
@@ -40,30 +42,37 @@ def backtest_report(settings: Settings, result: Backtest, request: Request, cond
         },
         "Share of the history": f"{amount(100 * share.test_set_ratio, '%', 1)} of the time{events}",
     }
-    origin = _origin(settings, weather=bound or settings.weather)
+    origin = _origin(settings.store, settings.zone, settings.flow_tracing, weather=bound or settings.weather)
     tables = result.measured, result.scores, result.leaderboard
     return backtest_page(origin, result.days, *tables, setting, result.left_out, bound)
 
 
 def profile_report(settings: Settings, result: Profile) -> str:
-    history = load_history(settings, result.first, result.last)
+    history = load_history(settings, result.first, result.last, traced=False)
     # The profile runs from the first measurement to the last, and the rest of those two days is no gap.
     measured = history.filter(pl.any_horizontal(pl.col(present(history, SERIES)).is_not_null()))["time"]
     history = history.filter(pl.col("time").is_between(measured[0], measured[-1]))
-    return profile_page(_origin(settings), history, result.series, result.noise_to_aggregate_ratio)
+    return profile_page(
+        _origin(settings.store, settings.zone, settings.flow_tracing),
+        history,
+        result.series,
+        result.noise_to_aggregate_ratio,
+    )
 
 
 def version_report(settings: Settings, version_id: str) -> str:
-    store, zone, listed = settings.store, settings.zone, find_version(settings, version_id)
+    store, zone, listed = settings.store, settings.zone, find_version(settings.store, settings.zone, version_id)
     version, notes = listed.version, {}
     for model in version.models:
         own = read_files(store, zone, version, model).get(f"{model}.json")
         notes[model] = from_json(own, f"{model}.json of {version.id}") if own else {}
     seconds = read_notes(store, zone, version).get("training_seconds", {})
-    origin = _origin(settings, weather=version.perfect_weather or settings.weather)
+    origin = _origin(
+        settings.store, settings.zone, settings.flow_tracing, weather=version.perfect_weather or settings.weather
+    )
     return training_page(origin, version, notes, seconds, listed.serves, listed.decision)
 
 
-def _origin(settings: Settings, weather: bool = False) -> Origin:
-    publisher = read_index(settings.store, settings.zone).publisher
-    return Origin(settings.zone, publisher, __version__, weather, settings.flow_tracing)
+def _origin(store: Store, zone: Zone, flows: bool, weather: bool = False) -> Origin:
+    publisher = read_index(store, zone).publisher
+    return Origin(zone, publisher, __version__, weather, flows)

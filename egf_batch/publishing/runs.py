@@ -1,6 +1,6 @@
 """Publishing a run, and finding it again.
 
-A run's files go to a folder of its own, the manifest after them, and the slot and the pointers last. Each of those is
+A run's files go to a folder of its own, the manifest after them, and the seat and the pointers last. Each of those is
 a conditional put that only ever moves forward, so retries and runs at the same time are harmless.
 """
 
@@ -11,13 +11,14 @@ from datetime import date
 import polars as pl
 
 from egf_batch.grid.zones import Zone
-from egf_batch.publishing.folders import FORECAST, INPUTS, REPORT, read_checked, read_manifest, slot_path, write_folder
+from egf_batch.publishing.folders import FORECAST, INPUTS, REPORT, read_checked, read_manifest, seat_path, write_folder
 from egf_batch.publishing.latest import point_to, read_pointer
 from egf_batch.publishing.ranking import pointer_of, why_kept
-from egf_batch.publishing.slots import best_runs, offer_to_slot, read_slot
+from egf_batch.publishing.records import Manifest
+from egf_batch.publishing.seats import best_runs, offer_to_seat, read_seat
 from egf_batch.publishing.text import as_text
 from egf_batch.store import Store
-from egf_batch.store.documents import Document, from_parquet, to_json, to_parquet
+from egf_batch.store.documents import from_parquet, to_json, to_parquet
 
 __all__ = [
     "REPORT",
@@ -28,7 +29,7 @@ __all__ = [
     "publish",
     "read_pointer",
     "read_run",
-    "read_slot",
+    "read_seat",
     "run_prefix",
 ]
 
@@ -46,16 +47,16 @@ class Placement:
 class Run:
     forecast: pl.DataFrame
     inputs: pl.DataFrame  # the history as the run saw it
-    manifest: Document  # plain JSON values only
+    manifest: Manifest  # plain JSON values only
     placement: Placement | None = None  # None: it was read, or not published
 
 
 def run_prefix(zone: Zone, day: date | str, issue: str, run_id: str) -> str:
-    return f"runs/{slot_path(zone, day, issue)}/{run_id}/"
+    return f"runs/{seat_path(zone, day, issue)}/{run_id}/"
 
 
 def publish(store: Store, zone: Zone, run: Run, more_files: Mapping[str, bytes], *, early: bool = False) -> Run:
-    """Store a run, and give it with its checksums and placement. One without `ensemble` takes no slot.
+    """Store a run, and give it with its checksums and placement. One without `ensemble` takes no seat.
 
     An `early` run starts after tomorrow. Pointers never move back, so it would hold them through the next editions.
     """
@@ -69,12 +70,12 @@ def publish(store: Store, zone: Zone, run: Run, more_files: Mapping[str, bytes],
     return replace(run, manifest=manifest, placement=place(store, zone, manifest, files[FORECAST], early=early))
 
 
-def place(store: Store, zone: Zone, manifest: Document, parquet: bytes | None, *, early: bool = False) -> Placement:
-    """Offer a stored run to its slot and to the pointers. One that holds its slot needs no `parquet`."""
+def place(store: Store, zone: Zone, manifest: Manifest, parquet: bytes | None, *, early: bool = False) -> Placement:
+    """Offer a stored run to its seat and to the pointers. One that holds its seat needs no `parquet`."""
     if "ensemble" not in manifest["models"]:
         return Placement(False, False, "It has no ensemble, so it takes neither its slot nor latest.json.")
     run = pointer_of(manifest)
-    best = offer_to_slot(store, zone, run, parquet)
+    best = offer_to_seat(store, zone, run, parquet)
     newest = None if early else point_to(store, zone, best, with_report=REPORT in manifest["sha256"])
     if best["run_id"] != run["run_id"]:
         kept = f"run {best['run_id']}, which {why_kept(best, run)}"

@@ -1,19 +1,32 @@
 """Which version of each model makes a forecast."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from datetime import date
 from functools import partial
 from importlib import import_module
 
-from egf_batch.grid.errors import EgfError
+from egf_batch.grid.days import DAY
+from egf_batch.grid.errors import EgfError, InputError, UnknownNameError
 from egf_batch.grid.zones import Zone
 from egf_batch.models import baselines
 from egf_batch.models.base import Files, Model, Predictor
-from egf_batch.models.catalogue import FAMILIES, needed_for
-from egf_batch.registry.versions import LOST, RETRAIN, Registry, Version, is_starter, read_files, starter_version
+from egf_batch.models.catalogue import FAMILIES, MEMBERS, needed_for, trained_among
+from egf_batch.registry.versions import (
+    LOST,
+    RETRAIN,
+    Registry,
+    Version,
+    is_starter,
+    read_files,
+    starter_version,
+    versions_by_id,
+)
 from egf_batch.store import Store
 from egf_batch.store.base import side_by_side
 from egf_batch.store.documents import DamagedError
+
+log = logging.getLogger(__name__)
 
 
 def succession(registry: Registry, zone: Zone) -> list[Version]:
@@ -70,6 +83,61 @@ def newest_able(registry: Registry, zone: Zone, model: str, issue_day: date) -> 
     """For a backtest: the version with the newest data that could have issued on that day; the starter comes last."""
     own = sorted(_not_rejected(registry), key=lambda version: (version.until, version.created_at), reverse=True)
     return next((v for v in (*own, starter_version(zone)) if v and model in v.models and v.until <= issue_day), None)
+
+
+def choose_versions(
+    registry: Registry,
+    zone: Zone,
+    models: Iterable[str],
+    issue_day: date,
+    *,
+    scored: bool = False,
+    version_id: str | None = None,
+) -> dict[str, Version]:
+    """By model, for the trained ones that `models` need. One that has no version is left out.
+
+    A forecast takes a version in service that has not seen the day of issue, or else one that has. Days that are
+    `scored` take `version_id` or the newest version, and refuse any that has seen them.
+    """
+    if version_id and version_id not in (known := versions_by_id(registry, zone)):
+        raise UnknownNameError("model version", version_id, known)
+    models, chosen = tuple(models), {}
+    for name in trained_among(models):
+        member = "ensemble" in models and name in MEMBERS
+        if scored:
+            version = _for_scoring(registry, zone, name, issue_day, version_id, dispensable=member)
+        else:
+            # The ensemble is what people rely on, so none of its members is an experiment that nobody has promoted.
+            serving = partial(in_service, registry, zone, name, experiments=not member)
+            version = serving(issue_day=issue_day) or serving()
+        if version:
+            chosen[name] = version
+    return chosen
+
+
+def _for_scoring(
+    registry: Registry, zone: Zone, name: str, issue_day: date, version_id: str | None, *, dispensable: bool
+) -> Version | None:
+    known, first = versions_by_id(registry, zone), issue_day + DAY
+    named = known[version_id] if version_id and name in known[version_id].models else None
+    version = named or newest_able(registry, zone, name, issue_day)
+    if version and version.until <= issue_day:
+        return version
+    mend = f"Run `egf-batch train --until {issue_day}{'' if name in MEMBERS else f' --models {name}'}`"
+    if not version and (able := [v.id for v in known.values() if name in v.models and v.until <= issue_day]):
+        raise InputError(
+            f"The versions of {name} that could be scored from {first} on were rolled back or held back. "
+            f"{mend} first, or name one: --model-version {able[-1]}."
+        )
+    if any(name in other.models for other in known.values()):
+        raise InputError(
+            f"{f'Version {version.id}' if version else 'Every version'} of {name} has seen days from {issue_day} "
+            f"on, so it cannot be scored from {first} on. {mend} first, or choose a later --from."
+        )
+    if not dispensable:
+        raise InputError(f"{zone.name} has no trained {name}. {mend} first.")
+    log.warning("%s is not trained, so it is left out. %s for it.", name, mend)
+    return None
 
 
 def _not_rejected(registry: Registry) -> list[Version]:

@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, field, fields
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import Literal, TypedDict
 
 from egf_batch.grid.zones import Zone
 from egf_batch.models.base import Files
@@ -41,11 +42,41 @@ class Version:
         return is_starter(self.id)
 
 
+class Change(TypedDict):
+    action: Literal["promoted", "rolled back"]
+    at: str
+
+
+Score = TypedDict(
+    "Score",
+    {
+        "day_count": int,
+        "error_%": float | None,
+        "in_service_error_%": float | None,
+        "p_worse": float | None,
+        "clearly_worse": bool,
+    },
+)
+
+
+class Decision(TypedDict, total=False):
+    """Why a version entered service or did not. The starter has only `changes`, if any."""
+
+    accepted: bool
+    reason: str
+    # After a trial against the versions in service:
+    against: dict[str, str]  # their ids, by model
+    first_day: str
+    last_day: str
+    scores: dict[str, Score]  # by model
+    changes: list[Change]  # by hand, since
+
+
 @dataclass(frozen=True)
 class Registry:
     versions: tuple[Version, ...] = ()  # oldest first
     service: tuple[str, ...] = ()  # ids in the order of entering service; for each model, the last that has it serves
-    decisions: dict[str, Document] = field(default_factory=dict)  # by id: why it entered service or did not
+    decisions: dict[str, Decision] = field(default_factory=dict)  # by id: why it entered service or did not
 
 
 def is_starter(version_id: str) -> bool:
@@ -121,7 +152,10 @@ def _registry(store: Store, zone: Zone, data: bytes | None) -> Registry:
     found = sorted(filter(None, side_by_side(partial(_stored_version, store), keys)), key=lambda each: each.created_at)
     log.warning("%s is %s, so it is rebuilt from the versions there.", address, "gone" if data is None else "damaged")
     # Only the index knew what was promoted, held back or rolled back, so a person has to choose again.
-    unknown = {"accepted": False, "reason": "the index was lost, and with it whether this version was in service"}
+    unknown: Decision = {
+        "accepted": False,
+        "reason": "the index was lost, and with it whether this version was in service",
+    }
     return Registry(tuple(found), (LOST,), {version.id: unknown for version in found})
 
 

@@ -26,8 +26,8 @@ _FINDINGS = {
 
 
 def track_record_section(run: Outline) -> Section:
-    record = run.manifest.get("track_record") or {}
-    if record.get("days"):
+    record = run.manifest.get("track_record")
+    if record and record["days"]:
         parts = _track_record(run, record["days"], record["total"])
     else:
         why = "Only forecasts of this edition that were published before their day began count, once it is measured."
@@ -88,7 +88,7 @@ def state_section(run: Outline) -> Section:
         "Run": f"{manifest['run_id']}, made {when(manifest['created_at'], run.zone)}",
     }
     findings = [
-        [name_of(each["series"]), _FINDINGS.get(each["kind"], each["kind"])]
+        [name_of(each["series"]), _FINDINGS.get(each["kind"], str(each["kind"]))]
         + [when(each[end], run.zone) for end in ("start", "end")]
         for each in reversed(manifest["data_findings"])
     ]

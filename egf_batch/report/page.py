@@ -13,15 +13,11 @@ from markupsafe import Markup
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import Zone
 from egf_batch.report.html import Section, joined, notice
+from egf_batch.sources.catalogue import FLOWS, PUBLISHERS, SOURCES
 
 _ASSETS = Path(__file__).with_name("assets")
 _OWN_SCRIPTS = ("axes.js", "draw.js", "page.js")
 _BOKEH_SCRIPTS = ("bokeh.min.js", "bokeh-api.min.js")
-_CREDITS = {
-    "entsoe": "ENTSO-E Transparency Platform",
-    "smard": "Bundesnetzagentur | SMARD.de (CC BY 4.0)",
-    "simulated": "simulated by egf-batch; nothing was measured",
-}
 
 
 @dataclass(frozen=True)
@@ -36,9 +32,9 @@ class Origin:
 
     @property
     def credit(self) -> str:
-        sources = [f"Data: {_CREDITS.get(self.publisher or '', 'imported files')}."]
-        if self.flows and self.publisher == "smard":
-            sources.append(f"Flows: {_CREDITS['entsoe']}.")
+        sources = [f"Data: {PUBLISHERS[self.publisher].credit if self.publisher in PUBLISHERS else 'imported files'}."]
+        if self.flows and self.publisher in SOURCES and self.publisher != FLOWS.name:
+            sources.append(f"Flows: {FLOWS.credit}.")
         if self.weather and not self.zone.simulated:
             sources.append("Weather: Open-Meteo.com (CC BY 4.0).")
         return " ".join(sources)

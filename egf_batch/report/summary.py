@@ -72,7 +72,10 @@ def _faults(run: Outline) -> list[Markup]:
     kinds = {
         "Degraded": ("This forecast is less certain than usual.", run.manifest["degraded"]),
         "Fetching failed": ("The run went on with the data it had.", run.manifest.get("fetch_problems")),
-        "Drift": ("Recent forecasts have been off.", (run.manifest.get("track_record") or {}).get("drift")),
+        "Drift": (
+            "Recent forecasts have been off.",
+            record["drift"] if (record := run.manifest.get("track_record")) else None,
+        ),
     }
     return [
         notice("alert" if title == "Degraded" else "warning", title, text, [_for_readers(r) for r in reasons])

@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from egf_batch.grid.days import DAY
-from egf_batch.registry.versions import Version
+from egf_batch.registry.versions import Decision, Version
 from egf_batch.report.charts import Axis, Chart, Layer, Mark, Values, as_values, figures
 from egf_batch.report.html import Section, facts, paragraph, table
 from egf_batch.report.page import Origin, page
@@ -26,7 +26,7 @@ def training_page(
     notes: Mapping[str, Document],
     seconds: Mapping[str, float],
     serves: Sequence[str],
-    decision: Document,
+    decision: Decision,
 ) -> str:
     """`notes` are each model's own, and `serves` names the models that the daily job takes from this version."""
     curves = {

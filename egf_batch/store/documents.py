@@ -3,6 +3,7 @@
 import io
 import json
 import secrets
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -26,7 +27,7 @@ def unique_id(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
 
 
-def to_json(document: Document) -> bytes:
+def to_json(document: Mapping[str, object]) -> bytes:
     stamped = {"format_version": FORMAT_VERSION, **document}
     return json.dumps(stamped, indent=1, allow_nan=False, default=lambda moment: moment.isoformat()).encode() + b"\n"
 

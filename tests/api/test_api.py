@@ -2,7 +2,9 @@ import re
 import subprocess
 import sys
 from datetime import UTC, date, datetime, time, timedelta
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 import polars as pl
 import pytest
@@ -28,8 +30,14 @@ def test_importing_the_package_loads_nothing_else():
 
 
 def test_every_function_is_offered_and_documented():
-    own = {name for name, thing in vars(api).items() if getattr(thing, "__module__", "") == api.__name__}
-    assert {name for name in own if not name.startswith("_")} <= set(egf.__all__) <= set(dir(egf))
+    modules = [import_module(f"{api.__name__}.{module.name}") for module in iter_modules(api.__path__)]
+    own = {
+        name
+        for module in modules
+        for name, thing in vars(module).items()
+        if hasattr(thing, "__wrapped__") and thing.__module__ == module.__name__
+    }
+    assert own <= set(egf.__all__) <= set(dir(egf))
     manual = (ROOT / "docs/python.md").read_text("utf-8")
     assert [name for name in egf.__all__ if not (getattr(egf, name) and f"`{name}" in manual)] == []
     with pytest.raises(AttributeError, match="forcast"):

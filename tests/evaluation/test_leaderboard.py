@@ -12,6 +12,7 @@ from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.leaderboard import Cost, daily_losses, leaderboard
 from egf_batch.evaluation.metrics import scores
 from egf_batch.evaluation.significance import diebold_mariano
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.weather import PERFECT, weather_column
@@ -20,7 +21,6 @@ from egf_batch.history.archive import write_history
 from egf_batch.models.catalogue import FAMILIES
 from egf_batch.models.reference.var import predict as var
 from egf_batch.pipelines.backtest import backtest
-from egf_batch.pipelines.issuing import Request
 from egf_batch.registry.versions import change_registry, read_registry
 from egf_batch.settings import load_settings
 from egf_batch.sources.simulated import simulate

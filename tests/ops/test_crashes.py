@@ -14,7 +14,7 @@ import pytest
 
 from egf_batch.grid.errors import TemporaryError
 from egf_batch.history.archive import read_history
-from egf_batch.publishing.ledger import read_ledger
+from egf_batch.publishing.forecast_log import read_forecast_log
 from egf_batch.publishing.runs import read_pointer
 from testbed.proxy import faulty
 from testbed.watched import Watched
@@ -103,7 +103,7 @@ def test_eight_imports_and_runs_at_once_lose_nothing(store, store_address, tmp_p
     assert len([key for key in store.list("runs/") if key.endswith("manifest.json")]) == 8
     assert len(published(store)) == 5 + 2
     assert read_pointer(store, ZONE)["date"] == "2024-06-19"
-    assert read_ledger(store, ZONE, "1830")["date"].n_unique() == 5
+    assert read_forecast_log(store, ZONE, "1830")["date"].n_unique() == 5
 
 
 @pytest.mark.parametrize("store_address", ["s3"], indirect=True)

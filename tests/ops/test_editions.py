@@ -8,21 +8,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, at_local
-from egf_batch.grid.editions import EVENING, MORNING
+from egf_batch.grid.editions import EVENING, MORNING, delivery_day
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.archive import write_history
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.published import published_run
-from egf_batch.pipelines.schedule import delivery_day
 from egf_batch.pipelines.status import status
 from egf_batch.publishing.folders import write_folder
 from egf_batch.publishing.ranking import pointer_of
 from egf_batch.publishing.runs import run_prefix
 from egf_batch.store.documents import to_json, to_parquet
 from tests.ops.parts import TODAY, ZONE, at, grid
+from tests.support.grids import run_published
 
 
 @given(
@@ -62,6 +61,6 @@ def test_a_store_of_the_first_release_raises_no_alarm_before_or_after_its_next_r
     assert missed(TODAY + DAY) == ["The 18:30 edition"]
     for day in (None, TODAY + DAY):
         for edition in (None, EVENING, time.fromisoformat(old_name)):
-            assert published_run(there(TODAY), day, edition).manifest["issue"] == old_name
+            assert run_published(there(TODAY), day, edition).manifest["issue"] == old_name
     assert forecast(there(TODAY + DAY), None, request, offline=True, scheduled=True).run.manifest["issue"] == "1830"
-    assert (missed(TODAY + DAY), published_run(there(TODAY), None, EVENING).manifest["issue"]) == ([], "1830")
+    assert (missed(TODAY + DAY), run_published(there(TODAY), None, EVENING).manifest["issue"]) == ([], "1830")

@@ -12,8 +12,8 @@ import pytest
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
-from egf_batch.cli.monitoring import GAUGES
 from egf_batch.publishing.runs import read_pointer
+from egf_batch.runner.metrics import GAUGES
 from testbed.servers import CLOSED_URL, free_port, program, running
 from tests.ops.parts import COMMAND, ROOT, ZONE, at, eventually
 from tests.support.cli import egf
@@ -48,7 +48,7 @@ def test_an_expected_failure_is_one_line_with_its_remedy(folder, arguments, reme
 
 
 def test_a_bug_is_one_line_with_its_traceback(folder):
-    script = "import egf_batch.pipelines.service as s, egf_batch.cli.main as m; s.list_versions = None; m.main()"
+    script = "import egf_batch.registry.service as s, egf_batch.cli.main as m; s.list_versions = None; m.main()"
     result = subprocess.run([sys.executable, "-c", script, "models", "list"], capture_output=True)
     assert (result.returncode, "TypeError" in json.loads(result.stderr)["traceback"]) == (1, True)
 

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from egf_batch.evaluation.trial import _compared
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.grid.errors import InputError
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.service import promote, rollback
-from egf_batch.pipelines.trial import _compared
+from egf_batch.pipelines.models import promote, rollback
 from egf_batch.registry import versions
 from egf_batch.registry.choice import in_service
 from egf_batch.registry.versions import Registry, Version, change_registry, read_registry, write_files

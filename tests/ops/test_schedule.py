@@ -5,14 +5,14 @@ from datetime import date, time, timedelta
 import polars as pl
 import pytest
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, at_local, day_start
-from egf_batch.grid.editions import EVENING
+from egf_batch.grid.editions import EVENING, delivery_day
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.schedule import EARLY, delivery_day
 from egf_batch.publishing.runs import read_pointer
+from egf_batch.runner.schedule import EARLY
 from egf_batch.sources import http
 from egf_batch.store.base import side_by_side
 from testbed.services import TOKEN, Entsoe, Reply
@@ -96,4 +96,4 @@ def test_a_first_run_that_gets_no_data_names_the_sources_fault(folder, monkeypat
     with Entsoe(grid(), "NL", at(folder).now()) as server:
         server.fault = lambda request: Reply(503, b"down") if token == TOKEN else None
         with pytest.raises(error, match=cause):
-            forecast(server.settings(folder, entsoe_api_key=token), None, Request(), scheduled=True, wait=WAIT)
+            forecast(server.settings(folder, tokens={"entsoe": token}), None, Request(), scheduled=True, wait=WAIT)

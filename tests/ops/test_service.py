@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.service import promote, rollback
+from egf_batch.pipelines.models import promote, rollback
 from egf_batch.pipelines.status import status
 from egf_batch.registry.choice import in_service, service_faults
 from egf_batch.registry.versions import Registry, change_registry, read_registry, starter_version

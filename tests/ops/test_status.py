@@ -6,11 +6,11 @@ from datetime import time
 import polars as pl
 
 from egf_batch.evaluation import track_record
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.editions import EVENING
 from egf_batch.history.view import only_public
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.status import status
 from tests.ops.parts import BASELINES, TODAY, ZONE, at, fill, grid
 from tests.support.cli import contents, egf
@@ -80,7 +80,7 @@ def test_drift_is_a_problem(filled, monkeypatch):
 def test_the_command_shows_the_track_record_and_writes_nothing(serving, monkeypatch):
     publish(serving)
     before = contents(serving)
-    monkeypatch.setattr("egf_batch.settings.load_settings", lambda *_: at(serving, TODAY + DAY * 2))
+    monkeypatch.setattr("egf_batch.settings.utc_now", at(serving, TODAY + DAY * 2).now)
     shown = egf("status").stdout
     assert all(text in shown for text in ("In service: lstm", "Track record at 18:30", "2024-06-15 ", "the operators"))
     state = json.loads(egf("status", "--json", "--check", exit_code=75).stdout)

@@ -5,18 +5,17 @@ import multiprocessing
 import os
 import signal
 import threading
+from dataclasses import replace
 
-import click
 import polars as pl
 import pytest
-from click.testing import CliRunner
 
-from egf_batch.cli.monitoring import Monitoring
-from egf_batch.cli.workers import Done, sleep
-from egf_batch.cli.zones import Zones, with_zones
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.grid.zones import ZONES
 from egf_batch.pipelines import forecast as daily
+from egf_batch.runner.metrics import Monitoring
+from egf_batch.runner.workers import Done, sleep
+from egf_batch.runner.zones import Zones, load_zones
 from egf_batch.settings import load_settings
 from egf_batch.store import open_store
 from tests.ops.parts import grid
@@ -93,12 +92,12 @@ def test_a_zone_that_waits_holds_up_no_other(folder):
                 sleep(0.01)
         return Done(len(arrived))
 
-    assert [seen for _, seen in several.run("test", work, at_once=1)] == [3, 3, 3]
+    assert [seen for _, seen in several.run("test", work, at_once=1).values] == [3, 3, 3]
 
 
 @pytest.fixture
 def two_cores(monkeypatch):
-    monkeypatch.setattr("egf_batch.cli.zones.usable_cpus", lambda: 2)
+    monkeypatch.setattr("egf_batch.runner.zones.usable_cpus", lambda: 2)
 
 
 def test_many_zones_are_shared_between_processes_under_one_run_id(two_cores, s3_address, tmp_path):
@@ -117,13 +116,11 @@ def count_processes(settings):
 
 
 def test_each_process_knows_how_many_share_the_token(two_cores, folder):
-    @click.command()
-    @with_zones
-    def command(zones):
-        click.echo({count for _, count in zones.run("test", count_processes, every_core=True)})
-
-    names = ",".join(name for name, zone in ZONES.items() if not zone.simulated)
-    assert CliRunner().invoke(command, ["--zone", names, "--shard", "1/3"]).stdout == "{6}\n"
+    names = [name for name, zone in ZONES.items() if not zone.simulated]
+    share = load_zones(None, names, None, (1, 3), Monitoring())
+    for owns_process, count in ((True, 6), (False, 3)):  # a program that only imports egf_batch is never spawned
+        results = replace(share, owns_process=owns_process).run("test", count_processes, every_core=True)
+        assert {seen for _, seen in results.values} == {count}
 
 
 def die_unless_in_the_first_process(settings):
@@ -134,8 +131,5 @@ def die_unless_in_the_first_process(settings):
 
 def test_a_process_that_is_killed_costs_only_its_share(two_cores, folder):
     several = Zones([load_settings(zone=zone) for zone in ("NL", "FI", "BE", "AT", "CH", "PL")], True, Monitoring())
-    results = several.run("test", die_unless_in_the_first_process, every_core=True)
-    assert [name for _, name in results] == ["NL", "BE", "CH"]
-    with click.Context(click.Command("test")), pytest.raises(click.exceptions.Exit) as ending:
-        several.finish()
-    assert ending.value.exit_code == 75
+    results = replace(several, owns_process=True).run("test", die_unless_in_the_first_process, every_core=True)
+    assert ([name for _, name in results.values], results.exit_code) == (["NL", "BE", "CH"], 75)

@@ -7,12 +7,12 @@ import time
 
 import polars as pl
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.history.archive import read_history
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.import_files import import_files
-from egf_batch.pipelines.issuing import Request
-from egf_batch.publishing.ledger import read_ledger
+from egf_batch.publishing.forecast_log import read_forecast_log
 from egf_batch.publishing.runs import read_pointer
 from egf_batch.registry.choice import open_version, succession
 from egf_batch.registry.versions import read_notes, read_registry
@@ -30,7 +30,7 @@ def run_forecast(store, step, scratch):
 
 def see_forecast(store):
     assert len(published(store)) == 3
-    assert not read_ledger(store, ZONE, "1830").is_empty()
+    assert not read_forecast_log(store, ZONE, "1830").is_empty()
     return int(read_pointer(store, ZONE)["run_id"].partition("-")[0])
 
 

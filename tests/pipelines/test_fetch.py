@@ -8,16 +8,17 @@ from datetime import date, timedelta
 import polars as pl
 import pytest
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import find_zone
+from egf_batch.history import fetching
 from egf_batch.history.archive import read_history, read_index, write_history
-from egf_batch.pipelines import fetch as pipeline
+from egf_batch.history.fetching import Update
 from egf_batch.pipelines.export import load_history
-from egf_batch.pipelines.fetch import Update, bring_up_to_date, fetch
+from egf_batch.pipelines.fetch import fetch
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.import_files import import_files
-from egf_batch.pipelines.issuing import Request
 from egf_batch.sources import download, http
 from egf_batch.sources.entsoe import client as entsoe
 from egf_batch.store import open_store
@@ -53,6 +54,10 @@ def server(request):
 def platform():
     with Entsoe(TABLE, now=NOW) as server:
         yield server
+
+
+def bring_up_to_date(settings, *days, **options):
+    return fetching.bring_up_to_date(settings.store, settings.zone, settings.access, *days, **options)
 
 
 def oldest_asked(server):
@@ -126,7 +131,7 @@ def test_an_interrupted_backfill_keeps_what_it_has_and_resumes(server, folder, m
 
     settings, last = server.settings(folder), date(2022, 3, 20)
     with monkeypatch.context() as patch:
-        patch.setattr(pipeline, "progress", interrupted)
+        patch.setattr(fetching, "progress", interrupted)
         with pytest.raises(KeyboardInterrupt):
             fetch(settings, FIRST, last)
     assert fetch(settings, FIRST, last).requests == 2
@@ -162,7 +167,7 @@ def test_an_outage_is_named_stores_nothing_blames_no_token_and_shows_no_secret(
     if not reply:
         server.stop()
     url = server.url.replace("//", "//user:hunter2@")
-    update = bring_up_to_date(server.settings(folder, entsoe_url=url, smard_url=url), date(2017, 1, 1), TOMORROW)
+    update = bring_up_to_date(server.settings(folder, urls={"entsoe": url, "smard": url}), date(2017, 1, 1), TOMORROW)
     assert not update.token_rejected
     assert update.problems
     assert all(cause in problem for problem in update.problems)
@@ -219,7 +224,7 @@ def test_the_real_messages_are_told_apart(platform, folder, shared):
 @pytest.mark.parametrize("token", ["wrong-token", "wrong\ntoken", "wrong-tökén", None])
 def test_a_wrong_or_missing_token_is_rejected_without_being_shown(platform, folder, token):
     write_history(folder, DE_LU, Readings(TABLE[:1], "entsoe"))
-    update = bring_up_to_date(platform.settings(folder, entsoe_api_key=token), date(2017, 1, 1), TOMORROW)
+    update = bring_up_to_date(platform.settings(folder, tokens={"entsoe": token}), date(2017, 1, 1), TOMORROW)
     assert update.token_rejected
     assert "ENTSOE_API_KEY" in update.problems[0]
     assert "wrong" not in str(update)
@@ -241,7 +246,7 @@ def test_a_short_retry_after_is_waited_for(platform, folder, monkeypatch):
     waits, replies = [], [Reply(429, headers={"Retry-After": 20})]
     monkeypatch.setattr(http.time, "sleep", waits.append)
     platform.fault = lambda _: replies.pop() if replies else None
-    assert len(entsoe.Client(platform.settings(folder)).load(DE_LU, *DAY)) == 96
+    assert len(entsoe.Client(platform.settings(folder).access).load(DE_LU, *DAY)) == 96
     assert 0 < max(waits) <= 20
 
 
@@ -250,7 +255,7 @@ def test_the_processes_of_a_job_keep_to_the_rate_limit_together(platform, folder
     waits = []
     monkeypatch.setattr(entsoe, "_REQUESTS_PER_MINUTE", limit)
     monkeypatch.setattr(http.time, "sleep", lambda seconds: seconds and waits.append(len(platform.requests)))
-    client = entsoe.Client(replace(platform.settings(folder), processes=processes))
+    client = entsoe.Client(replace(platform.settings(folder), processes=processes).access)
     for _ in range(4):
         client.load(DE_LU, *DAY)
     assert waits == [3]
@@ -260,7 +265,7 @@ def test_prices_are_paged_and_a_country_takes_its_bidding_zones(folder, monkeypa
     monkeypatch.setattr(entsoe, "_SERIES_PER_PAGE", 3)
     with Entsoe(TABLE, "DE") as server:
         server.series_per_page = 3
-        prices = entsoe.Client(server.settings(folder)).price(server.zone, date(2022, 2, 1), date(2022, 2, 3))
+        prices = entsoe.Client(server.settings(folder).access).price(server.zone, date(2022, 2, 1), date(2022, 2, 3))
     assert prices.equals(server.published("price", utc("2022-01-31T23:00"), utc("2022-02-03T23:00")))
 
 
@@ -277,7 +282,7 @@ def test_an_hourly_zone_on_another_clock_gets_its_own_days(folder):
 
 def test_a_border_gives_both_directions(folder):
     with Entsoe(lively("2022-01-31", 3, flow_from_NL=100, flow_to_NL=900)) as server:
-        flows = entsoe.Client(server.settings(folder)).border(DE_LU, find_zone("NL"), *DAY)
+        flows = entsoe.Client(server.settings(folder).access).border(DE_LU, find_zone("NL"), *DAY)
     assert flows.equals(server.table[92:188])
 
 
@@ -294,7 +299,7 @@ def test_the_publisher_stays_when_a_token_appears_and_switching_loses_nothing(pl
     with Smard(TABLE, now=NOW) as smard:
         fetch(smard.settings(store), date(2022, 4, 1))
         write_history(store, DE_LU, Readings(lively("2022-04-01", 1, flow_to_NL=5), None))
-        settings = platform.settings(store, smard_url=smard.url)
+        settings = platform.settings(store, urls={"smard": smard.url})
         assert fetch(settings, date(2022, 4, 1)).source == "smard"
         with pytest.raises(InputError, match="--switch-source"):
             fetch(settings, source="entsoe")
@@ -320,7 +325,7 @@ def test_a_source_without_measurements_does_not_replace_a_history(platform, fold
 
 
 def test_a_new_history_needs_a_token_outside_smards_zones_and_a_simulated_one_needs_nothing(platform, folder):
-    settings = platform.settings(folder, entsoe_api_key=None)
+    settings = platform.settings(folder, tokens={})
     with pytest.raises(InputError, match="ENTSOE_API_KEY"):
         bring_up_to_date(replace(settings, zone=find_zone("FR")), *DAY)
     assert bring_up_to_date(replace(settings, zone=find_zone("SIMULATED")), *DAY) == Update()

@@ -5,8 +5,8 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.train import train
 from egf_batch.sources import http
 from egf_batch.store import open_store

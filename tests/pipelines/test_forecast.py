@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, at_local
 from egf_batch.grid.quantities import DRIVERS, SERIES
 from egf_batch.grid.tables import FORECAST_SCHEMA
@@ -16,11 +17,9 @@ from egf_batch.models.catalogue import DEFAULT_MODELS, trained_among
 from egf_batch.models.sarima import predict as sarima
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.published import published_run
 from egf_batch.pipelines.replay import replay
 from tests.support.cli import contents, egf
-from tests.support.grids import UNTIL, ZONE, filled, grid, local, trained, without
+from tests.support.grids import UNTIL, ZONE, filled, grid, local, run_published, trained, without
 
 DELIVERY = date(2024, 5, 15)
 LEVELS = ["q05", "q10", "q25", "value", "q75", "q90", "q95"]
@@ -131,8 +130,8 @@ def test_a_run_before_its_time_is_issued_now(tmp_path):
 def test_a_look_beyond_tomorrow_does_not_hold_the_pointers_through_the_next_editions(tmp_path):
     settings = trained(tmp_path, now=at_local(DELIVERY - 3 * DAY, time(19), ZONE))
     look, edition = (run(settings, day).manifest["run_id"] for day in (DELIVERY, DELIVERY - 2 * DAY))
-    assert published_run(settings).manifest["run_id"] == edition
-    assert published_run(settings, DELIVERY).manifest["run_id"] == look
+    assert run_published(settings).manifest["run_id"] == edition
+    assert run_published(settings, DELIVERY).manifest["run_id"] == look
 
 
 def test_a_zone_without_load_and_with_a_series_that_training_never_saw(tmp_path):

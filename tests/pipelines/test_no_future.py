@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.models.catalogue import DEFAULT_MODELS
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from tests.support.grids import EVENING, MORNING, UNTIL, ZONE, filled, grid, local, train_briefly, trained, without
 
 DELIVERY = date(2024, 4, 10)

@@ -8,7 +8,7 @@ import threading
 import polars as pl
 import pytest
 
-from egf_batch.pipelines.output import write_page, write_table
+from egf_batch.publishing.output import write_page, write_table
 from tests.ops.parts import COMMAND
 from tests.support.grids import filled
 

@@ -8,10 +8,10 @@ from datetime import date, time
 import polars as pl
 import pytest
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, at_local
 from egf_batch.models.catalogue import DEFAULT_MODELS
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.registry.versions import STARTER_FOLDER, starter_version
 from egf_batch.store import open_store
 from testbed.services import Smard

@@ -4,14 +4,14 @@ import json
 
 import pytest
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.grid.errors import InputError
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.published import published_run
 from egf_batch.pipelines.status import status
 from egf_batch.pipelines.window import window
 from tests.ops.parts import TODAY, add_version, at, fill, published
+from tests.support.grids import run_published
 
 LATEST = "latest/zone=SIMULATED/"
 SLOT = "forecasts/zone=SIMULATED/date=2024-06-15/issue=1830/forecast.parquet"
@@ -36,7 +36,7 @@ def test_a_damaged_pointer_or_slot(store, key):
         store.put(key, garbage)
         assert kinds(store) == ["damaged_run"]
         for which in ((), (TODAY + DAY,), (None, Request().issue_time), (TODAY + DAY, Request().issue_time)):
-            assert published_run(at(store), *which).manifest["run_id"] == run_id
+            assert run_published(at(store), *which).manifest["run_id"] == run_id
         assert window(at(store), 3, TODAY + DAY).issued_at == at(store).now()
     assert run(store, clock="20:30", scheduled=True).skipped
     assert (published(store), kinds(store)) == (pointers, [])

@@ -10,20 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import egf_batch
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.zones import find_zone
 from egf_batch.models import baselines
 from egf_batch.pipelines import forecast as daily
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.import_files import import_files, undo
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.published import published_run
-from egf_batch.pipelines.service import rollback
-from egf_batch.publishing.ledger import read_ledger
+from egf_batch.pipelines.models import rollback
+from egf_batch.publishing.forecast_log import read_forecast_log
 from egf_batch.publishing.ranking import completed
 from egf_batch.publishing.runs import read_pointer
 from tests.ops.parts import TODAY, ZONE, add_version, at, fill, grid, published, trained
 from tests.support.cli import egf
+from tests.support.grids import run_published
 
 TOMORROW = TODAY + DAY
 
@@ -45,8 +45,9 @@ def clock_at(monkeypatch):
     """Sets the clock of the command line and of the Python functions."""
 
     def set_to(store, *moment):
-        for module in ("api", "settings"):  # in this order, or a first import of api would keep the patch
-            monkeypatch.setattr(f"egf_batch.{module}.load_settings", lambda *_: at(store, *moment))
+        monkeypatch.setattr("egf_batch.settings.utc_now", at(store, *moment).now)
+        monkeypatch.setenv("EGF_STORE", store.address())
+        monkeypatch.setenv("EGF_ZONE", ZONE.name)
 
     return set_to
 
@@ -59,7 +60,7 @@ def test_after_a_rollback_a_plain_forecast_replaces_the_bad_week_with_a_week(sto
     rollback(at(store))
     clock_at(store, TODAY, "19:00")
     printed = egf("forecast", "--offline", "--output", tmp_path / "day.csv").stdout
-    manifest = published_run(at(store)).manifest
+    manifest = run_published(at(store)).manifest
     assert (holders(store), manifest["days"]) == ({manifest["run_id"]}, 7)
     assert set(manifest["model_versions"].values()) == {good.id}
     assert all(text in printed for text in ("Published to", "It covers 7 days"))
@@ -96,13 +97,13 @@ def test_a_degraded_run_replaces_an_ok_one_only_if_what_that_rested_on_is_withdr
 
 def test_a_run_that_finds_a_fault_in_the_same_data_replaces_the_one_that_missed_it(serving, monkeypatch):
     run(serving)
-    make_run = daily.make_run
+    compute_run = daily.compute_run
 
     def stricter(*arguments):
-        made = make_run(*arguments)
-        return replace(made, manifest=made.manifest | {"status": "degraded", "degraded": ["a new check"]})
+        made = compute_run(*arguments)
+        return replace(made, degraded=["a new check"])
 
-    monkeypatch.setattr(daily, "make_run", stricter)
+    monkeypatch.setattr(daily, "compute_run", stricter)
     assert {id_of(run(serving, clock="19:00"))} == holders(serving)
 
 
@@ -122,7 +123,7 @@ def test_a_run_that_overruled_another_gives_way_to_a_better_one(serving):
     assert run(serving, clock="17:00").run.manifest["revision"] == 1
     better = run(serving, clock="20:30", scheduled=True)
     assert holders(serving) == {id_of(better)}
-    assert read_ledger(serving, ZONE, "1830").height
+    assert read_forecast_log(serving, ZONE, "1830").height
 
 
 def test_a_backfill_is_marked_and_leaves_what_was_published_in_time(store, clock_at, caplog):
@@ -163,7 +164,7 @@ def test_a_missed_evening_moves_readers_on_from_the_morning_only_if_it_comes_in_
     run(filled, clock="11:00", issue_time=time(11))
     late = run(filled, TOMORROW, clock, scheduled=True).run
     assert (late.manifest["backfill"], late.placement.in_slot) == (True, True)
-    assert [published_run(at(filled), day).manifest["issue"] for day in (None, TOMORROW)] == [followed] * 2
+    assert [run_published(at(filled), day).manifest["issue"] for day in (None, TOMORROW)] == [followed] * 2
 
 
 @given(st.dates(date(2024, 1, 1), date(2024, 12, 31)), st.sampled_from(["PT", "DE-LU", "FI"]), st.integers(-9000, 9000))

@@ -5,11 +5,11 @@ import json
 import polars as pl
 import pytest
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, day_start
 from egf_batch.grid.errors import TemporaryError
 from egf_batch.models import baselines
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.publishing.runs import read_pointer, read_run
 from tests.ops.parts import BASELINES, TODAY, ZONE, add_version, at, fill, grid, published
 from tests.support.cli import contents, egf

@@ -4,18 +4,18 @@ import polars as pl
 import pytest
 
 from egf_batch.evaluation.track_record import DAYS, logged_rows, track_record
+from egf_batch.forecasting.issuing import Request, signals_for
 from egf_batch.grid.days import DAY, day_start, days_from
 from egf_batch.grid.quantities import GENERATION, SERIES
 from egf_batch.history.archive import read_index
 from egf_batch.history.quality import check_table
 from egf_batch.pipelines import forecast as daily
-from egf_batch.pipelines.issuing import Request, signals_for
-from egf_batch.publishing.ledger import read_ledger
+from egf_batch.publishing.forecast_log import read_forecast_log
 from egf_batch.publishing.runs import read_pointer
 from testbed.watched import Watched
 from tests.ops.parts import BASELINES, TODAY, ZONE, add_version, at, grid
 
-LEDGER = "track/zone=SIMULATED/1830.parquet"
+FORECAST_LOG = "track/zone=SIMULATED/1830.parquet"
 
 
 def run(store, on=TODAY, clock="18:30", day=None, **request):
@@ -46,35 +46,37 @@ def test_the_figures_are_those_of_the_published_forecast(filled):
 
 def test_a_run_made_after_its_day_began_never_counts(filled):
     run(filled)
-    in_time = filled.get(LEDGER)
+    in_time = filled.get(FORECAST_LOG)
     late = run(filled, TODAY + DAY, "00:00", TODAY + DAY, days=3)
     run(filled, TODAY + DAY, day=TODAY - DAY * 3)
     assert late.manifest["backfill"]
-    assert filled.get(LEDGER) == in_time
+    assert filled.get(FORECAST_LOG) == in_time
 
 
 def test_in_sample_runs_and_experiments_never_count(filled):
     run(filled, models=("pslp",))
     add_version(at(filled))
     assert run(filled, TODAY - DAY * 3).manifest["in_sample"]
-    assert filled.get(LEDGER) is None
+    assert filled.get(FORECAST_LOG) is None
 
 
 def test_a_catch_up_replaces_its_day_and_old_days_drop_out(filled):
     run(filled, clock="15:00")
     better = run(filled, clock="20:30")
-    assert read_ledger(filled, ZONE, "1830").equals(logged_rows(better.forecast, TODAY + DAY))
+    assert read_forecast_log(filled, ZONE, "1830").equals(logged_rows(better.forecast, TODAY + DAY))
     watched = Watched(filled)
     run(watched, TODAY + DAY * (DAYS + 2))
-    assert read_ledger(filled, ZONE, "1830")["date"].unique().to_list() == [TODAY + DAY * (DAYS + 3)]
-    assert [key for key in watched.reads if key.startswith(("track/", "runs/")) and "report" not in key] == [LEDGER] * 2
+    assert read_forecast_log(filled, ZONE, "1830")["date"].unique().to_list() == [TODAY + DAY * (DAYS + 3)]
+    assert [key for key in watched.reads if key.startswith(("track/", "runs/")) and "report" not in key] == [
+        FORECAST_LOG
+    ] * 2
 
 
 def test_neither_damage_nor_a_bug_in_it_stops_a_forecast(filled, monkeypatch):
-    filled.put(LEDGER, b"damaged")
+    filled.put(FORECAST_LOG, b"damaged")
     run(filled)
-    assert not read_ledger(filled, ZONE, "1830").is_empty()
-    for name in ("track_record", "enter_in_ledger"):
+    assert not read_forecast_log(filled, ZONE, "1830").is_empty()
+    for name in ("track_record", "enter_in_forecast_log"):
         monkeypatch.setattr(daily, name, lambda *arguments: 1 / 0)
     assert run(filled, TODAY + DAY).manifest["track_record"] is None
     assert read_pointer(filled, ZONE)["date"] == "2024-06-16"
@@ -96,7 +98,7 @@ def record(store, error, inside=0.8, persistence_error=0.5, days=21, history=Non
         pl.concat(parts),
         check_table(history, ZONE).sound_table(),
         ZONE,
-        signals_for(at(store), read_index(store, ZONE)),
+        signals_for(ZONE, read_index(store, ZONE), at(store).choices),
         TODAY,
     )
 

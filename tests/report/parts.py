@@ -6,12 +6,12 @@ from datetime import date, time
 from functools import cache
 from html import unescape
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, at_local
 from egf_batch.grid.tables import Readings
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.archive import write_history
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.settings import Settings
 from egf_batch.sources.simulated import simulate
 from egf_batch.store import open_store

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -6,13 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, at_local
 from egf_batch.grid.quantities import GENERATION
 from egf_batch.grid.zones import find_zone
+from egf_batch.history.archive import read_index
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.export import load_history
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
+from egf_batch.pipelines.replay import replay
 from egf_batch.pipelines.trace import trace_flows
 from egf_batch.signals.tracing import trace
 from egf_batch.sources.simulated import simulate
@@ -150,6 +153,45 @@ def test_the_switch_fetches_the_network_and_forecasts_consumption(tmp_path):
     np.testing.assert_allclose(history["co2_intensity_consumed"].filter(exporting), own.filter(exporting), atol=0.02)
     assert history.filter(pl.col("net_import") > 1500)["co2_intensity_consumed"].is_null().all()
     assert "net_import" in forecast(settings, DELIVERY, Request(), offline=True).run.forecast["series"]
+
+
+@pytest.fixture
+def network(tmp_path):
+    """A zone with two borders and its neighbours' histories."""
+    for seed, name in enumerate(("SIMULATED-B", "SIMULATED-C"), 1):
+        filled(tmp_path, simulate(find_zone(name), FIRST, LAST, seed), zone=find_zone(name))
+    return filled(tmp_path, with_borders(grid(), "SIMULATED-B", "SIMULATED-C"), flow_tracing=True)
+
+
+def test_the_consumed_intensity_follows_the_present_factors_and_is_never_stored(network, tmp_path):
+    assert trace_flows(network, DELIVERY, DELIVERY).traced == 96
+    assert "net_import" not in read_index(network.store, network.zone).spans
+    (tmp_path / "factors.csv").write_text("series,g_per_kwh\nlignite,2000\n")
+    usual, dirtier = (
+        load_history(replace(network, emission_factors=factors), DELIVERY, DELIVERY)
+        for factors in (None, tmp_path / "factors.csv")
+    )
+    assert usual["net_import"].equals(dirtier["net_import"])
+    assert (dirtier["co2_intensity_consumed"] > usual["co2_intensity_consumed"]).all()
+
+
+def test_values_that_an_earlier_release_stored_stand_where_they_cannot_be_traced_again(network, tmp_path):
+    stored = simulate(network.zone, FIRST - DAY, FIRST).select("time", net_import=1.0, co2_intensity_consumed=2.0)
+    filled(tmp_path, stored)
+    history = load_history(network, FIRST - DAY, FIRST)
+    assert history["co2_intensity_consumed"][:96].to_list() == [2.0] * 96
+    assert history["co2_intensity_consumed"][96:].min() > 50
+
+
+def test_a_traced_run_replays_and_a_damaged_neighbour_counts_as_unknown(network, caplog):
+    run = forecast(network, DELIVERY, Request(models=("pslp", "ensemble")), offline=True).run
+    assert "co2_intensity_consumed" in run.forecast["series"]
+    for key in network.store.list("history/zone=SIMULATED-B/"):
+        if "2024-05" in key:
+            network.store.put(key, b"damaged")
+    assert replay(network).largest_difference == 0
+    assert trace_flows(network, DELIVERY, DELIVERY).unknown == {"SIMULATED-B": 96}
+    assert "without the history of SIMULATED-B" in caplog.text
 
 
 def test_tracing_without_a_token_says_so(tmp_path):

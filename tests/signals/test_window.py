@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import egf_batch
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, at_local
 from egf_batch.grid.errors import InputError
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.service import rollback
-from egf_batch.pipelines.window import newest_forecast, window
+from egf_batch.pipelines.models import rollback
+from egf_batch.pipelines.window import window
+from egf_batch.publishing.advice import newest_forecast
 from egf_batch.signals.window import cleanest_window
 from egf_batch.store import open_store
 from tests.ops.parts import TODAY, add_version, at, fill
@@ -50,7 +51,7 @@ def folder(tmp_path_factory):
 
 
 def test_each_quarter_hour_comes_from_its_newest_forecast(folder):
-    newest = newest_forecast(settings_of(folder), "co2_intensity", DELIVERY)
+    newest = newest_forecast(settings_of(folder).store, ZONE, "co2_intensity", DELIVERY)
     assert newest.group_by("lead_days", maintain_order=True).len().rows() == [(1, 192), (3, 96)]
     assert newest["issued_at"].rle().len() == 3
 

@@ -6,15 +6,15 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from egf_batch.forecasting.issuing import Request, read_for
 from egf_batch.grid.days import DAY, at_local
 from egf_batch.grid.errors import InputError
+from egf_batch.history.refresh import fetch_weather
 from egf_batch.history.view import TODAY
 from egf_batch.pipelines.backtest import backtest
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request, read_for
 from egf_batch.pipelines.replay import replay
 from egf_batch.pipelines.train import train
-from egf_batch.pipelines.weather import fetch_weather
 from egf_batch.sources import http
 from egf_batch.sources.base import FormatError
 from egf_batch.sources.weather.open_meteo import read_places
@@ -44,36 +44,34 @@ def settings(server, tmp_path):
         tmp_path,
         zone=DE_LU,
         weather=True,
-        weather_url=server.host,
-        weather_api_key=KEY,
-        entsoe_api_key="token",
-        entsoe_url=CLOSED_URL,
+        urls={"weather": server.host, "entsoe": CLOSED_URL},
+        tokens={"weather": KEY, "entsoe": "token"},
     )
     return replace(switched_on, now=lambda: server.now)
 
 
 def ages_days(settings, clock):
     """By lead, how many days before its hour each forecast in the view was made; 0 for a live one."""
-    table, _ = read_for(settings, DELIVERY - DAY, DELIVERY - DAY)
+    table, _ = read_for(settings.store, DE_LU, DELIVERY - DAY, DELIVERY - DAY, weather=settings.weather)
     temperatures = inputs_on(table, DELIVERY, clock, zone=DE_LU).view.weather[-1, TODAY + 1 :]
     return [set(np.round(day - 12).tolist()) if np.isfinite(day).all() else None for day in temperatures]
 
 
 def test_lead_day_k_sees_no_archived_forecast_fresher_than_was_out(server, settings):
     server.now += 10 * DAY
-    assert not fetch_weather(settings, DELIVERY - DAY, DELIVERY + 7 * DAY, None).problems
+    assert not fetch_weather(settings.store, DE_LU, settings.access, DELIVERY - DAY, DELIVERY + 7 * DAY, None).problems
     assert ages_days(settings, MORNING) == [{2}, {3}, {4}, {5}, {6}, {7}, None]
     assert ages_days(settings, EVENING)[:6] == [{2}, {3}, {4}, {5}, {6}, {7}]
 
 
 def test_a_live_forecast_counts_only_from_when_it_was_fetched(server, settings):
-    fetch_weather(settings, DELIVERY - DAY, DELIVERY, server.now)
+    fetch_weather(settings.store, DE_LU, settings.access, DELIVERY - DAY, DELIVERY, server.now)
     assert ages_days(settings, MORNING) == [{0}] * 7
     assert ages_days(settings, time(10, 59))[0] == {2}
 
 
 def test_a_run_that_is_late_does_not_pass_fresh_weather_off_as_old(server, settings):
-    fetch_weather(settings, DELIVERY - DAY, DELIVERY, server.now - timedelta(hours=2))
+    fetch_weather(settings.store, DE_LU, settings.access, DELIVERY - DAY, DELIVERY, server.now - timedelta(hours=2))
     assert ages_days(settings, MORNING)[0] == {2}
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import boto3
 import pytest
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.history.archive import read_history
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.status import status
 from egf_batch.store import open_store, s3
 from egf_batch.store.base import update

@@ -15,6 +15,7 @@ from egf_batch.grid.zones import find_zone
 from egf_batch.history.archive import write_history
 from egf_batch.history.view import Timeline
 from egf_batch.pipelines.train import train
+from egf_batch.publishing.published import published_run
 from egf_batch.settings import Settings
 from egf_batch.sources.simulated import simulate
 from egf_batch.store import open_store
@@ -71,3 +72,7 @@ def without(table, names, since):
     """The table with holes in these columns from a moment, or the start of a day, on."""
     moment = since if isinstance(since, datetime) else day_start(since, ZONE)
     return table.with_columns(pl.when(pl.col("time") < moment).then(name).alias(name) for name in names)
+
+
+def run_published(settings, day=None, issue_time=None):
+    return published_run(settings.store, settings.zone, settings.now(), day, issue_time)

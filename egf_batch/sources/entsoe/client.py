@@ -13,11 +13,11 @@ from entsoe.entsoe import EntsoeRawClient
 from entsoe.mappings import NEIGHBOURS
 
 from egf_batch.grid.days import DAY, day_start
-from egf_batch.grid.quantities import GENERATION, OPERATOR_FORECASTS, WIND_AND_SOLAR
+from egf_batch.grid.quantities import GENERATION, OPERATOR_FORECASTS, WIND_AND_SOLAR, flow_from
 from egf_batch.grid.tables import TIME
 from egf_batch.grid.zones import Zone, bidding_zone, zone_in
-from egf_batch.settings import Settings
 from egf_batch.sources.base import Feed, FormatError, RejectedError, SourceError
+from egf_batch.sources.catalogue import Access
 from egf_batch.sources.entsoe import xml as entsoe_xml
 from egf_batch.sources.entsoe.xml import Document
 from egf_batch.sources.http import Answer, RetryError, Service, without_secrets
@@ -31,8 +31,8 @@ _SERIES_PER_PAGE = 100
 _MAX_PAGES = 10
 
 
-def feeds(settings: Settings) -> list[Feed]:
-    client, zone = Client(settings), settings.zone
+def feeds(zone: Zone, access: Access) -> list[Feed]:
+    client = Client(access)
     wind_and_solar = tuple(OPERATOR_FORECASTS[series] for series in WIND_AND_SOLAR)
     return [
         Feed("generation", GENERATION, split, partial(client.generation, zone), lanes=4),
@@ -41,6 +41,19 @@ def feeds(settings: Settings) -> list[Feed]:
         Feed("wind and solar forecast", wind_and_solar, split, partial(client.wind_and_solar_forecast, zone)),
         Feed("price", ("price",), split, partial(client.price, zone)),
     ]
+
+
+def border_feeds(home: Zone, access: Access) -> dict[Zone, list[Feed]]:
+    """For a zone and then each of its neighbours, the flows that its history keeps: each border among them once."""
+    client, network = Client(access), [home, *neighbours(home)]
+    return {
+        zone: [
+            Feed(f"flows {zone.name}/{to.name}", (flow_from(to.name),), split, partial(client.border, zone, to))
+            for to in neighbours(zone)
+            if to in network[position + 1 :]
+        ]
+        for position, zone in enumerate(network)
+    }
 
 
 def neighbours(zone: Zone) -> list[Zone]:
@@ -76,16 +89,16 @@ class Client:
     The table is empty where ENTSO-E has no data. Any other outcome raises SourceError.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self._token = settings.entsoe_api_key
+    def __init__(self, access: Access) -> None:
+        self._token = access.tokens.get("entsoe")
         self._service = Service(
             "ENTSO-E",
-            settings.entsoe_url or URL,
+            access.urls.get("entsoe", URL),
             "EGF_ENTSOE_URL",
-            settings.now,
+            access.now,
             secret=self._token,
             secret_header="SECURITY_TOKEN",
-            per_minute=max(_REQUESTS_PER_MINUTE // max(settings.processes, 2), 1),
+            per_minute=max(_REQUESTS_PER_MINUTE // max(access.processes, 2), 1),
         )
 
     def generation(self, zone: Zone, first: date, last: date) -> pl.DataFrame:

@@ -1,12 +1,11 @@
 """Downloaded files and wide tables, each known by its content."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from egf_batch.grid.zones import Zone
 from egf_batch.sources.base import FormatError, naming
 from egf_batch.sources.files import entsoe_tables, service_answers, smard_tables, wide
-from egf_batch.sources.files.file import File, Parsed
+from egf_batch.sources.files.file import File, Parsed, Readable
 
 # Each reader returns None for a file that is not in its format. The first that knows a file reads it.
 READERS: dict[str, Callable[[File, Zone], Parsed | None]] = {
@@ -20,7 +19,7 @@ READERS: dict[str, Callable[[File, Zone], Parsed | None]] = {
 }
 
 
-def read_file(path: Path, zone: Zone) -> tuple[str, Parsed]:
+def read_file(path: Readable, zone: Zone) -> tuple[str, Parsed]:
     """The name of a file's format, and what the file says about this zone."""
     with naming(path):
         file = File(path)

@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -64,12 +64,26 @@ def tidy(text: str | None) -> str:
     return " ".join((text or "").lower().split())
 
 
+@dataclass(frozen=True)
+class InMemory:
+    """A table that a program hands over, as the file that it would make. So it meets the same checks."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Readable = Path | InMemory
+
+
 class File:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Readable) -> None:
         self.name = path.name
         try:
-            with path.open("rb") as file:
-                too_large = path.stat().st_size > MAX_FILE_BYTES
+            with path.open("rb") if isinstance(path, Path) else io.BytesIO(path.data) as file:
+                too_large = isinstance(path, Path) and path.stat().st_size > MAX_FILE_BYTES
                 # In pieces, since a pipe has no size, and one read of the limit would allocate all of it.
                 pieces = islice(iter(partial(file.read, _PIECE_BYTES), b""), MAX_FILE_BYTES // _PIECE_BYTES + 1)
                 self.data = b"" if too_large else b"".join(pieces)

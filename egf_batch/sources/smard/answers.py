@@ -9,19 +9,11 @@ import polars as pl
 from egf_batch.grid.quantities import consumption_of
 from egf_batch.grid.tables import TIME, on_quarter_hours
 from egf_batch.sources.base import FormatError, check_years
+from egf_batch.sources.catalogue import SOURCES
 
 TIMEZONE = "Europe/Berlin"
-REGIONS = {
-    "DE": "DE",
-    "DE-LU": "DE-LU",
-    "AT": "AT",
-    "LU": "LU",
-    "DE-AT-LU": "DE-AT-LU",
-    "DE-50HZ": "50Hertz",
-    "DE-AMPRION": "Amprion",
-    "DE-TENNET": "TenneT",
-    "DE-TRANSNET": "TransnetBW",
-}
+_SPELLINGS = {"DE-50HZ": "50Hertz", "DE-AMPRION": "Amprion", "DE-TENNET": "TenneT", "DE-TRANSNET": "TransnetBW"}
+REGIONS = {zone: _SPELLINGS.get(zone, zone) for zone in SOURCES["smard"].zones or ()}
 FILTERS = {
     "load": 410,
     "lignite": 1223,

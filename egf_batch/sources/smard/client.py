@@ -8,17 +8,17 @@ import polars as pl
 from egf_batch.grid.days import DAY, STEP, day_start
 from egf_batch.grid.quantities import closures, series_of
 from egf_batch.grid.tables import TIME
-from egf_batch.grid.zones import bidding_zone
-from egf_batch.settings import Settings
+from egf_batch.grid.zones import Zone, bidding_zone
 from egf_batch.sources.base import Feed, SourceError
+from egf_batch.sources.catalogue import Access
 from egf_batch.sources.http import Answer, RetryError, Service
 from egf_batch.sources.smard.answers import FILTERS, PRICE_FILTERS, REGIONS, read_series, read_weeks
 
 URL = "https://www.smard.de/app/chart_data"
 
 
-def feeds(settings: Settings) -> list[Feed]:
-    client = _Client(settings)
+def feeds(zone: Zone, access: Access) -> list[Feed]:
+    client = _Client(zone, access)
     by_series: dict[str, list[str]] = {}
     for column in client.filters:
         by_series.setdefault(series_of(column.removesuffix("_consumption")), []).append(column)
@@ -45,10 +45,10 @@ def _base(url: str) -> str:
 
 
 class _Client:
-    def __init__(self, settings: Settings) -> None:
-        self._zone = settings.zone
+    def __init__(self, zone: Zone, access: Access) -> None:
+        self._zone = zone
         self._region = REGIONS[self._zone.name]
-        self._service = Service("SMARD", _base(settings.smard_url or URL), "EGF_SMARD_URL", settings.now)
+        self._service = Service("SMARD", _base(access.urls.get("smard", URL)), "EGF_SMARD_URL", access.now)
         price = PRICE_FILTERS.get(bidding_zone(self._zone).name)
         self.filters = FILTERS | ({"price": price} if price else {})
         self._weeks: dict[str, set[int]] = {}

@@ -11,8 +11,9 @@ import polars as pl
 from egf_batch.grid.days import DAY, local_day
 from egf_batch.grid.tables import TIME
 from egf_batch.grid.weather import VARIABLES, weather_column
-from egf_batch.settings import Settings
+from egf_batch.grid.zones import Zone
 from egf_batch.sources.base import Feed, FormatError, SourceError, UnavailableError
+from egf_batch.sources.catalogue import WEATHER, Access
 from egf_batch.sources.http import Answer, RetryError, Service, without_secrets
 from egf_batch.sources.weather.points import Point, land_points, sea_points
 from egf_batch.sources.weather.table import as_intervals
@@ -32,13 +33,13 @@ _MIN_WEIGHT = 0.8  # of the points, for their mean to stand for the zone
 
 
 class Client:
-    def __init__(self, settings: Settings) -> None:
-        self._zone, self._key = settings.zone, settings.weather_api_key
+    def __init__(self, zone: Zone, access: Access) -> None:
+        self._zone, self._key = zone, access.tokens.get(WEATHER)
         paying = "customer-" if self._key else ""
-        own = settings.weather_url
+        own = access.urls.get(WEATHER)
         if own and not urlsplit(own).path.strip("/"):
             own = f"{own.rstrip('/')}/v1/forecast"
-        service = partial(Service, "Open-Meteo", setting="EGF_WEATHER_URL", now=settings.now, secret=self._key)
+        service = partial(Service, "Open-Meteo", setting="EGF_WEATHER_URL", now=access.now, secret=self._key)
         self._live = service(own or f"https://{paying}api.open-meteo.com/v1/forecast")
         self._archive = service(
             own or f"https://{paying}previous-runs-api.open-meteo.com/v1/forecast",

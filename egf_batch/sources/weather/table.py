@@ -1,14 +1,13 @@
 """Weather stamped by the hour, as intervals; and tables of the weather as it turned out."""
 
 from datetime import timedelta
-from pathlib import Path
 
 import polars as pl
 
 from egf_batch.grid.tables import on_quarter_hours
 from egf_batch.grid.weather import PERFECT, weather_column
 from egf_batch.sources.base import FormatError, naming
-from egf_batch.sources.files.file import LINE, File
+from egf_batch.sources.files.file import LINE, File, Readable
 from egf_batch.sources.files.numbers import numbers
 from egf_batch.sources.files.rows import named, on_grid, stated_clock
 from egf_batch.sources.files.times import read_stamps
@@ -32,7 +31,7 @@ def as_intervals(stamped: pl.DataFrame) -> pl.DataFrame:
     return on_quarter_hours(both.select("time", *means), _HOUR)
 
 
-def read_perfect_weather(path: Path) -> pl.DataFrame:
+def read_perfect_weather(path: Readable) -> pl.DataFrame:
     """An hourly table under Open-Meteo's names, in m/s, W/m² and °C."""
     with naming(path):
         sheet = File(path).sheet(lambda header: "time" in header)

@@ -1,23 +1,25 @@
 """Finding a published run."""
 
-from datetime import date, time
+from datetime import date, datetime, time
 
-from egf_batch.grid.days import DAY
+from egf_batch.grid.days import DAY, local_day
 from egf_batch.grid.editions import issue_moment
 from egf_batch.grid.errors import InputError
+from egf_batch.grid.zones import Zone
 from egf_batch.publishing.latest import read_pointer
 from egf_batch.publishing.ranking import edition_of, recency
+from egf_batch.publishing.records import Pointer
 from egf_batch.publishing.runs import Run, read_run
-from egf_batch.publishing.slots import best_runs, read_slot
-from egf_batch.settings import Settings
-from egf_batch.store.documents import Document
+from egf_batch.publishing.seats import best_runs, read_seat
+from egf_batch.store import Store
 
 
-def published_run(settings: Settings, day: date | None = None, issue_time: time | None = None) -> Run:
+def published_run(
+    store: Store, zone: Zone, now: datetime, day: date | None = None, issue_time: time | None = None
+) -> Run:
     """The run that starts on `day` (default: the newest), of one edition (default: the last to be issued)."""
-    store, zone = settings.store, settings.zone
     if issue_time is not None:
-        pointer = run_of_edition(settings, issue_time, day)
+        pointer = run_of_edition(store, zone, now, issue_time, day)
     elif day is None:
         pointer = read_pointer(store, zone)
     else:
@@ -32,12 +34,11 @@ def published_run(settings: Settings, day: date | None = None, issue_time: time 
     return read_run(store, pointer["prefix"])
 
 
-def run_of_edition(settings: Settings, clock: time, day: date | None = None) -> Document | None:
+def run_of_edition(store: Store, zone: Zone, now: datetime, clock: time, day: date | None = None) -> Pointer | None:
     """The pointer of an edition's run for a day, or of its newest. The first release stored it under the local time."""
-    store, zone = settings.store, settings.zone
-    local = issue_moment((day or settings.today()) - DAY, clock, zone).astimezone(zone.tz)
+    local = issue_moment((day or local_day(now, zone)) - DAY, clock, zone).astimezone(zone.tz)
     name, names = f"{clock:%H%M}", {f"{clock:%H%M}", f"{local:%H%M}"}
-    runs = (read_slot(store, zone, day, each) if day else read_pointer(store, zone, each) for each in names)
+    runs = (read_seat(store, zone, day, each) if day else read_pointer(store, zone, each) for each in names)
     return max(
         (run for run in runs if run and (run["issue"] == name or edition_of(run) == clock)), key=recency, default=None
     )

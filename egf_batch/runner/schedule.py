@@ -4,17 +4,17 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, local_day, stamp
-from egf_batch.grid.editions import issue_moment
+from egf_batch.grid.editions import MARKET_CLOCK
 from egf_batch.grid.quantities import DRIVERS
-from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import read_history
+from egf_batch.history.fetching import bring_up_to_date
 from egf_batch.history.view import Timeline, period_needed
-from egf_batch.pipelines.fetch import bring_up_to_date
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.published import run_of_edition
 from egf_batch.publishing.folders import folder_damage
+from egf_batch.publishing.published import run_of_edition
 from egf_batch.publishing.ranking import is_backfill
 from egf_batch.publishing.runs import Run, place, read_run
 from egf_batch.settings import Settings
@@ -26,16 +26,10 @@ EARLY = timedelta(hours=3)
 POLL = timedelta(minutes=2)
 
 
-def delivery_day(moment: datetime, issue_time: time, zone: Zone) -> date:
-    """The first day of the newest edition whose time has come."""
-    today = local_day(moment, zone)
-    return today + DAY if issue_moment(today, issue_time, zone) <= moment else today
-
-
 def already_published(settings: Settings, day: date, request: Request, issued_at: datetime) -> Run | None:
-    """The run in this slot, unless a new one could better it."""
+    """The run in this seat, unless a new one could better it."""
     store, zone = settings.store, settings.zone
-    held = run_of_edition(settings, request.issue_time, day)
+    held = run_of_edition(store, zone, settings.now(), request.issue_time, day)
     if held is None:
         return None
     final = is_backfill(day, settings.now(), zone) and not held["backfill"]
@@ -45,7 +39,7 @@ def already_published(settings: Settings, day: date, request: Request, issued_at
         log.warning("Making the run again. %s", damage)
         return None
     run = read_run(store, held["prefix"])
-    # Its job may have been killed between the slot and the pointers.
+    # Its job may have been killed between the seat and the pointers.
     return replace(run, placement=place(store, zone, run.manifest, None))
 
 
@@ -60,7 +54,9 @@ def wait_for_drivers(
             log.warning("Waiting until %s for %s of %s", f"{until:%H:%M}", ", ".join(sorted(late)), day)
         waited = True
         sleep(max(min(POLL, deadline - settings.now()).total_seconds(), 0))
-        if not offline and bring_up_to_date(settings, day, day, drivers_only=True).token_rejected:
+        if offline:
+            continue
+        if bring_up_to_date(settings.store, settings.zone, settings.access, day, day, drivers_only=True).token_rejected:
             break
     return waited
 
@@ -71,3 +67,8 @@ def _late_drivers(settings: Settings, issued_at: datetime) -> frozenset[str]:
     if set(DRIVERS).isdisjoint(table.columns):
         return frozenset()
     return Timeline(table, zone, day, day).as_of(issued_at).shortfall.drivers & set(DRIVERS)
+
+
+def on_market_clock(clock: time, timezone: ZoneInfo, issue_day: date) -> time:
+    """A time of issue that was given on another clock."""
+    return datetime.combine(issue_day, clock, timezone).astimezone(MARKET_CLOCK).time()

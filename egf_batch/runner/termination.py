@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from egf_batch.cli import logs
+from egf_batch.runner import logs
 
 _EXIT_CODE = 128 + signal.SIGTERM
 _TIDY_UP_S = 3

@@ -1,6 +1,6 @@
-"""Each edition's day-ahead forecasts of the last weeks in one small file, so that the track record costs one read.
+"""The forecast log: an edition's day-ahead forecasts of the last weeks in one file, which the track record scores.
 
-The slots cannot serve for this: that would be a read for each day, and some of them hold backfills.
+The seats cannot serve for this: that would be a read for each day, and some of them hold backfills.
 """
 
 import logging
@@ -12,21 +12,22 @@ from egf_batch.evaluation.track_record import DAYS, logged_rows
 from egf_batch.grid.days import DAY
 from egf_batch.grid.zones import Zone
 from egf_batch.publishing.ranking import completed, merit, pointer_of
+from egf_batch.publishing.records import Pointer
 from egf_batch.publishing.runs import Run
 from egf_batch.store import Store
 from egf_batch.store.base import update
-from egf_batch.store.documents import DamagedError, Document, from_parquet, parquet_note, to_json, to_parquet
+from egf_batch.store.documents import DamagedError, from_parquet, parquet_note, to_json, to_parquet
 
 log = logging.getLogger(__name__)
 
 
-def read_ledger(store: Store, zone: Zone, issue: str) -> pl.DataFrame:
+def read_forecast_log(store: Store, zone: Zone, issue: str) -> pl.DataFrame:
     key = _key(zone, issue)
     blob = store.get(key)
     return _parse(blob.data if blob else None, store.address(key))[0]
 
 
-def enter_in_ledger(store: Store, zone: Zone, run: Run) -> None:
+def enter_in_forecast_log(store: Store, zone: Zone, run: Run) -> None:
     """Enter a published run if it counts: made before its day began, out of sample, and the best such of that day."""
     pointer, key = pointer_of(run.manifest), _key(zone, run.manifest["issue"])
     day = date.fromisoformat(pointer["date"])
@@ -52,7 +53,7 @@ def _key(zone: Zone, issue: str) -> str:
     return f"track/zone={zone.name}/{issue}.parquet"
 
 
-def _parse(data: bytes | None, address: str) -> tuple[pl.DataFrame, dict[str, Document]]:
+def _parse(data: bytes | None, address: str) -> tuple[pl.DataFrame, dict[str, Pointer]]:
     """The rows, and by day the pointer of the run that they are from."""
     if data is not None:
         try:

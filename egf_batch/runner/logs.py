@@ -6,7 +6,7 @@ import sys
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-import click
+from egf_batch.grid.errors import EgfError
 
 zone_name: ContextVar[str | None] = ContextVar("zone_name", default=None)
 
@@ -20,7 +20,8 @@ class _Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            click.echo(self._json(record) if self.as_json else self._text(record), err=True)
+            sys.stderr.write(f"{self._json(record) if self.as_json else self._text(record)}\n")
+            sys.stderr.flush()
         except Exception:
             self.handleError(record)
 
@@ -46,7 +47,7 @@ log = logging.getLogger("egf_batch")
 
 
 def start(log_format: str | None) -> None:
-    """Without a format, a terminal gets text and anything else JSON."""
+    """Take over the process's logging. Without a format, a terminal gets text and anything else JSON."""
     _handler.as_json = log_format == "json" if log_format else not sys.stderr.isatty()
     _handler.run_id, _handler.several_zones = None, False
     zone_name.set(None)
@@ -80,6 +81,10 @@ def event(message: str, **fields: object) -> None:
 
 def failure(message: str, exit_code: int) -> None:
     log.error("%s", message, extra={"fields": {"exit_code": exit_code}})
+
+
+def expected(error: EgfError) -> None:
+    failure(error.command_line_text or str(error), error.exit_code)
 
 
 def bug(error: BaseException) -> None:

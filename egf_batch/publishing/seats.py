@@ -1,4 +1,8 @@
-"""`forecasts/`: for each day and edition, a copy of its best run's table. A damaged one is made up for from `runs/`."""
+"""`forecasts/`: for each day and edition, a copy of its best run's table. That place is the edition's seat.
+
+Messages, the manual and `Placement.in_slot` call it the slot, which in modelling code is a quarter hour of the clock.
+A damaged one is made up for from `runs/`.
+"""
 
 import logging
 from contextlib import suppress
@@ -8,28 +12,29 @@ from typing import NamedTuple
 import polars as pl
 
 from egf_batch.grid.zones import Zone
-from egf_batch.publishing.folders import FORECAST, MANIFEST, read_checked, read_manifest, slot_path
+from egf_batch.publishing.folders import FORECAST, MANIFEST, read_checked, read_manifest, seat_path
 from egf_batch.publishing.ranking import completed, is_early, merit, pointer_of, recency
+from egf_batch.publishing.records import Pointer
 from egf_batch.store import Store
 from egf_batch.store.base import update
-from egf_batch.store.documents import DamagedError, Document, from_parquet, parquet_note
+from egf_batch.store.documents import DamagedError, from_parquet, parquet_note
 
 log = logging.getLogger(__name__)
 
 
 class Held(NamedTuple):
-    pointer: Document
+    pointer: Pointer
     table: pl.DataFrame
     data: bytes
 
 
-def read_slot(store: Store, zone: Zone, day: date | str, issue: str) -> Document | None:
+def read_seat(store: Store, zone: Zone, day: date | str, issue: str) -> Pointer | None:
     """The pointer of the best run of one day and edition."""
     held = _read(store, _key(zone, day, issue))
     return held.pointer if held else None
 
 
-def slot_damage(store: Store, zone: Zone, day: date | str, issue: str) -> DamagedError | None:
+def seat_damage(store: Store, zone: Zone, day: date | str, issue: str) -> DamagedError | None:
     key = _key(zone, day, issue)
     try:
         if blob := store.get(key):
@@ -40,7 +45,7 @@ def slot_damage(store: Store, zone: Zone, day: date | str, issue: str) -> Damage
     return None
 
 
-def best_runs(store: Store, zone: Zone, day: date | str) -> list[tuple[Document, pl.DataFrame]]:
+def best_runs(store: Store, zone: Zone, day: date | str) -> list[tuple[Pointer, pl.DataFrame]]:
     """The pointer and the forecast of the best run of each edition that starts on a day, the one to follow last."""
     found = (
         _read(store, key) for key in store.list(f"forecasts/zone={zone.name}/date={day}/") if key.endswith(FORECAST)
@@ -48,8 +53,8 @@ def best_runs(store: Store, zone: Zone, day: date | str) -> list[tuple[Document,
     return sorted(((held.pointer, held.table) for held in found if held), key=lambda item: recency(item[0]))
 
 
-def newest_in_slots(store: Store, zone: Zone, issue: str | None) -> Document | None:
-    """What a pointer in `latest/` should say. This lists every slot, so it is only for when that pointer is lost."""
+def newest_in_seats(store: Store, zone: Zone, issue: str | None) -> Pointer | None:
+    """What a pointer in `latest/` should say. This lists every seat, so it is only for when that pointer is lost."""
     ending = f"/issue={issue}/{FORECAST}" if issue else FORECAST
     folders = {key.split("/")[2] for key in store.list(f"forecasts/zone={zone.name}/") if key.endswith(ending)}
     for folder in sorted(folders, reverse=True):
@@ -59,10 +64,10 @@ def newest_in_slots(store: Store, zone: Zone, issue: str | None) -> Document | N
     return None
 
 
-def offer_to_slot(store: Store, zone: Zone, pointer: Document, parquet: bytes | None) -> Document:
-    """Put a forecast into its slot unless a better one lies there, and return the pointer of the one that stays.
+def offer_to_seat(store: Store, zone: Zone, pointer: Pointer, parquet: bytes | None) -> Pointer:
+    """Put a forecast into its seat unless a better one lies there, and return the pointer of the one that stays.
 
-    Without `parquet`, the pointer is the slot's own, and this only mends damage.
+    Without `parquet`, the pointer is the seat's own, and this only mends damage.
     """
     key, best = _key(zone, pointer["date"], pointer["issue"]), pointer
 
@@ -77,7 +82,7 @@ def offer_to_slot(store: Store, zone: Zone, pointer: Document, parquet: bytes | 
 
 
 def _key(zone: Zone, day: date | str, issue: str) -> str:
-    return f"forecasts/{slot_path(zone, day, issue)}/{FORECAST}"
+    return f"forecasts/{seat_path(zone, day, issue)}/{FORECAST}"
 
 
 def _read(store: Store, key: str) -> Held | None:

@@ -18,10 +18,11 @@ from egf_batch.history.merge import merge_all
 from egf_batch.history.mix import SIZED_ON_DAYS
 from egf_batch.history.view import MAX_LEAD_DAYS, PAST_DAYS, TODAY, Timeline, View, period_needed
 from egf_batch.models.catalogue import DEFAULT_MODELS, check_names
-from egf_batch.settings import Settings
+from egf_batch.signals.choices import SignalChoices
 from egf_batch.signals.derived import MixSignals
 from egf_batch.signals.emissions import emission_factors
 from egf_batch.signals.merit_order import COSTS_EUR_PER_MWH, merit_order
+from egf_batch.store import Store
 
 MIN_HISTORY_DAYS = 14
 _MAX_SILENT_DAYS = 7
@@ -54,42 +55,41 @@ def period_read(zone: Zone, first_issue: date, last_issue: date) -> tuple[dateti
 
 
 def read_for(
-    settings: Settings, first_issue: date, last_issue: date, perfect_weather: bool = False
+    store: Store, zone: Zone, first_issue: date, last_issue: date, *, weather: bool, perfect_weather: bool = False
 ) -> tuple[pl.DataFrame, Index]:
     """The weeks of history that forecasts on these days of issue rest on, with weather only if it is asked for."""
-    zone = settings.zone
     start, end = period_read(zone, first_issue, last_issue)
-    table, index = read_history(settings.store, zone, start, end)
+    table, index = read_history(store, zone, start, end)
     if not index.spans:
-        raise InputError(f"{settings.store.address()} has no history of {zone.name}. {FILL_HISTORY} first.")
-    table = pl.concat([_last_days_of_silent_series(settings, index, start), table], how="diagonal").select(
+        raise InputError(f"{store.address()} has no history of {zone.name}. {FILL_HISTORY} first.")
+    table = pl.concat([_last_days_of_silent_series(store, zone, index, start), table], how="diagonal").select(
         table.columns
     )
     allowed = {None: True, PERFECT: perfect_weather}
-    return table.select(name for name in table.columns if allowed.get(vintage_of(name), settings.weather)), index
+    return table.select(name for name in table.columns if allowed.get(vintage_of(name), weather)), index
 
 
-def _last_days_of_silent_series(settings: Settings, index: Index, before: datetime) -> pl.DataFrame:
+def _last_days_of_silent_series(store: Store, zone: Zone, index: Index, before: datetime) -> pl.DataFrame:
     """They tell whether a series that ended before this moment was large enough to be missed."""
-    zone, ends = settings.zone, dict[str, datetime]()
+    ends = dict[str, datetime]()
     for column, (_, last) in index.spans.items():
         ends[series_of(column)] = max(last, ends.get(series_of(column), last))
     tables = []
     for name in SERIES:
         if name in ends and name not in closures(zone) and ends[name] < before + DAY * SIZED_ON_DAYS:
             period = ends[name] - DAY * SIZED_ON_DAYS, min(ends[name] + STEP, before)
-            tables.append(read_history(settings.store, zone, *period)[0].select("time", name))
+            tables.append(read_history(store, zone, *period)[0].select("time", name))
     return merge_all(tables)
 
 
-def signals_for(settings: Settings, index: Index) -> MixSignals:
+def signals_for(zone: Zone, index: Index, choices: SignalChoices) -> MixSignals:
     costs = COSTS_EUR_PER_MWH
-    if settings.merit_order:
+    if choices.merit_order:
         from egf_batch.sources.files.series_table import read_series_table
 
-        costs = read_series_table(settings.merit_order, "eur_per_mwh")
-    factors = emission_factors(settings.zone, index.publisher, settings.emission_factors)
-    return MixSignals(factors, merit_order(costs), settings.flow_tracing, settings.thresholds)
+        costs = read_series_table(choices.merit_order, "eur_per_mwh")
+    factors = emission_factors(zone, index.publisher, choices.emission_factors)
+    return MixSignals(factors, merit_order(costs), choices.flow_tracing, choices.thresholds)
 
 
 def timeline_for(table: pl.DataFrame, zone: Zone, first_issue: date, last_issue: date) -> Timeline:

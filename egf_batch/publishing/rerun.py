@@ -1,4 +1,4 @@
-"""A run for a slot that already has one: what it takes over from that one, and when it overrules it."""
+"""A run for a seat that already has one: what it takes over from that one, and when it overrules it."""
 
 from collections.abc import Mapping
 from datetime import date, datetime
@@ -6,40 +6,42 @@ from datetime import date, datetime
 import polars as pl
 
 from egf_batch.grid.quantities import DRIVERS, SERIES
+from egf_batch.grid.zones import Zone
 from egf_batch.history.index import Index
 from egf_batch.publishing.folders import folder_damage
 from egf_batch.publishing.latest import read_pointer
 from egf_batch.publishing.ranking import is_backfill, merit, pointer_of
+from egf_batch.publishing.records import Pointer
 from egf_batch.publishing.runs import Run, read_run
-from egf_batch.publishing.slots import read_slot
+from egf_batch.publishing.seats import read_seat
 from egf_batch.registry.choice import rolled_back
 from egf_batch.registry.versions import Registry
-from egf_batch.settings import Settings
-from egf_batch.store.documents import Document
+from egf_batch.store import Store
 
 
-def rival_in_slot(settings: Settings, day: date, issue: str) -> Document | None:
+def rival_in_seat(store: Store, zone: Zone, now: datetime, day: date, issue: str) -> Pointer | None:
     """The pointer of the run that one made now could replace."""
-    store, zone = settings.store, settings.zone
-    held = read_slot(store, zone, day, issue)
+    held = read_seat(store, zone, day, issue)
     if held is None and (pointer := read_pointer(store, zone, issue)) and pointer["date"] == str(day):
-        held = pointer  # the slot is lost
-    return held if held and held["backfill"] >= is_backfill(day, settings.now(), zone) else None
+        held = pointer  # the seat is lost
+    return held if held and held["backfill"] >= is_backfill(day, now, zone) else None
 
 
-def revision_against(settings: Settings, rival: Document | None, run: Run, index: Index, registry: Registry) -> int:
-    """The rival's revision, or the next if it would keep the slot although what it rests on no longer stands.
+def revision_against(store: Store, rival: Pointer | None, run: Run, index: Index, registry: Registry) -> int:
+    """The rival's revision, or the next if it would keep the seat although what it rests on no longer stands.
 
     `ok` outranks `degraded`, which is right only as long as the `ok` can be believed.
     """
     if rival is None:
         return 0
-    revision: int = rival["revision"]
-    if merit(pointer_of(run.manifest | {"revision": revision})) > merit(rival):
+    revision = rival["revision"]
+    alike = pointer_of(run.manifest)
+    alike["revision"] = revision
+    if merit(alike) > merit(rival):
         return revision
-    if folder_damage(settings.store, rival["prefix"]):
+    if folder_damage(store, rival["prefix"]):
         return revision + 1
-    old = read_run(settings.store, rival["prefix"])
+    old = read_run(store, rival["prefix"])
     versions = old.manifest["model_versions"], run.manifest["model_versions"]
     changed, gone = _differences(old.inputs, run.inputs)
     undone = index.undone_at is not None and index.undone_at >= datetime.fromisoformat(rival["created_at"])

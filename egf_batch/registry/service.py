@@ -1,33 +1,42 @@
-"""`models`: which versions a store has, and every change of the one in service."""
+"""Which versions a store has, and every change of the one in service."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from egf_batch.features.inputs import Inputs
+from egf_batch.forecasting.issuing import FILL_HISTORY, read_for, timeline_for
 from egf_batch.grid.days import DAY, local_day, stamp
 from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError, UnknownNameError
 from egf_batch.grid.quantities import SERIES, series_of
+from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import read_index
 from egf_batch.history.view import MAX_LEAD_DAYS, View
 from egf_batch.models.base import finite_forecast
 from egf_batch.models.catalogue import FAMILIES
-from egf_batch.pipelines.issuing import FILL_HISTORY, read_for, timeline_for
 from egf_batch.registry.choice import in_service, open_version, service_faults, succession, unknown_in_service
-from egf_batch.registry.versions import Registry, Version, change_registry, read_registry, versions_by_id
-from egf_batch.settings import Settings
-from egf_batch.store.documents import Document
+from egf_batch.registry.versions import (
+    Change,
+    Decision,
+    Registry,
+    Version,
+    change_registry,
+    read_registry,
+    versions_by_id,
+)
+from egf_batch.store import Store
 
 
 @dataclass(frozen=True)
 class Listed:
     version: Version
     serves: tuple[str, ...]  # the models that the daily job takes from it
-    decision: Document  # made after its training, with `changes` for each promotion and rollback since
+    decision: Decision  # made after its training, with `changes` for each promotion and rollback since
 
 
-def list_versions(settings: Settings) -> list[Listed]:
+def list_versions(store: Store, zone: Zone) -> list[Listed]:
     """The starter, then the store's own, oldest first."""
-    zone, registry = settings.zone, read_registry(settings.store, settings.zone)
+    registry = read_registry(store, zone)
     return [
         Listed(
             version,
@@ -38,11 +47,11 @@ def list_versions(settings: Settings) -> list[Listed]:
     ]
 
 
-def find_version(settings: Settings, version_id: str) -> Listed:
+def find_version(store: Store, zone: Zone, version_id: str) -> Listed:
     """By its id, or `latest` for the newest, or `starter`."""
-    known = {listed.version.id: listed for listed in list_versions(settings)}
+    known = {listed.version.id: listed for listed in list_versions(store, zone)}
     if not known:
-        raise InputError(f"{settings.zone.name} has no model version. Run `egf-batch train` first.")
+        raise InputError(f"{zone.name} has no model version. Run `egf-batch train` first.")
     oldest, newest = (list(known.values())[end] for end in (0, -1))
     known |= {"latest": newest} | ({"starter": oldest} if oldest.version.starter else {})
     if version_id not in known:
@@ -50,23 +59,23 @@ def find_version(settings: Settings, version_id: str) -> Listed:
     return known[version_id]
 
 
-def promote(settings: Settings, version_id: str) -> Version:
+def promote(store: Store, zone: Zone, now: datetime, weather: bool, version_id: str) -> Version:
     """Put a version into service whatever its scores, once its files have run."""
-    version = find_version(settings, version_id).version
+    version = find_version(store, zone, version_id).version
     if version.perfect_weather:
         raise InputError(
             f"Version {version.id} learned from weather as it turned out, so it would trust real forecasts too much. "
             "Keep it for backtests, and train one on weather forecasts."
         )
-    check_version(settings, version, _newest_view(settings))
-    change = {"action": "promoted", "at": stamp(settings.now())}
-    change_registry(settings.store, settings.zone, lambda old: _noted(put_in_service(old, version), version.id, change))
+    check_version(store, zone, version, _newest_view(store, zone, weather))
+    change: Change = {"action": "promoted", "at": stamp(now)}
+    change_registry(store, zone, lambda old: _noted(put_in_service(old, version), version.id, change))
     return version
 
 
-def rollback(settings: Settings) -> tuple[Version, Version]:
+def rollback(store: Store, zone: Zone, now: datetime, weather: bool) -> tuple[Version, Version]:
     """Take the last version to enter service out again. Returns it, and the one that serves in its place."""
-    zone, registry = settings.zone, read_registry(settings.store, settings.zone)
+    registry = read_registry(store, zone)
     if faults := service_faults(registry, succession(registry, zone)[:1] or [None]):
         raise InputError(f"There is no step to go back from: {faults[0]}.")
     line = succession(registry, zone)
@@ -76,18 +85,43 @@ def rollback(settings: Settings) -> tuple[Version, Version]:
             f"{zone.name} has no earlier version to go back to. Run `egf-batch train` for a new one, or "
             "`egf-batch models promote` with one from `egf-batch models list`."
         )
-    leaving, view = registry.service[-1], _newest_view(settings)
+    leaving, view = registry.service[-1], _newest_view(store, zone, weather)
     successors = {next((v for v in earlier if name in v.models), earlier[0]) for name in line[0].models}
     for version in successors:
-        check_version(settings, version, view)
-    change = {"action": "rolled back", "at": stamp(settings.now())}
+        check_version(store, zone, version, view)
+    change: Change = {"action": "rolled back", "at": stamp(now)}
 
     def withdraw(old: Registry) -> Registry:
         # By id, so that a repeated write, or two people at once, go back one step and not two.
         return _noted(replace(old, service=tuple(id_ for id_ in old.service if id_ != leaving)), leaving, change)
 
-    change_registry(settings.store, zone, withdraw)
+    change_registry(store, zone, withdraw)
     return line[0], earlier[0]
+
+
+def enter_version(store: Store, zone: Zone, version: Version, judged: Decision | None) -> Decision:
+    """List a version whose files are stored, and put it into service if its trial, or the lack of one, allows."""
+    decision = Decision()
+
+    def enter(registry: Registry) -> Registry:
+        nonlocal decision
+        if version.id in registry.decisions:  # an earlier try went through, and only its answer was lost
+            decision = registry.decisions[version.id]
+            return registry
+        decision = judged or _without_trial(version, registry)
+        listed = Registry((*registry.versions, version), registry.service, registry.decisions | {version.id: decision})
+        return put_in_service(listed, version) if decision["accepted"] else listed
+
+    change_registry(store, zone, enter)
+    return decision
+
+
+def _without_trial(version: Version, registry: Registry) -> Decision:
+    if version.perfect_weather:
+        return {"accepted": False, "reason": "it learned from weather as it turned out, so it is only for backtests"}
+    if any(not other.perfect_weather for other in registry.versions):
+        return {"accepted": False, "reason": "it is an experiment, made with --until or --models"}
+    return {"accepted": True, "reason": "it is the store's first version"}
 
 
 def put_in_service(registry: Registry, version: Version) -> Registry:
@@ -96,13 +130,13 @@ def put_in_service(registry: Registry, version: Version) -> Registry:
     return replace(registry, service=(*(id_ for id_ in registry.service if id_ not in leaving), version.id))
 
 
-def check_version(settings: Settings, version: Version, view: View) -> None:
+def check_version(store: Store, zone: Zone, version: Version, view: View) -> None:
     """Read a version back from the store and forecast a week with it, as the daily job will."""
     inputs = Inputs(view, MAX_LEAD_DAYS)
     for name in version.models:
         if name not in FAMILIES:
             raise InputError(f"Version {version.id} holds {name}, which this egf-batch does not know. Upgrade it.")
-        predict = open_version(settings.store, settings.zone, version, name)
+        predict = open_version(store, zone, version, name)
         try:
             finite_forecast(predict, inputs)
         except Exception as error:
@@ -112,16 +146,16 @@ def check_version(settings: Settings, version: Version, view: View) -> None:
             ) from error
 
 
-def _newest_view(settings: Settings) -> View:
-    zone, spans = settings.zone, read_index(settings.store, settings.zone).spans
+def _newest_view(store: Store, zone: Zone, weather: bool) -> View:
+    spans = read_index(store, zone).spans
     ends = [last for name, (_, last) in spans.items() if series_of(name) in SERIES]
     if not ends:
         raise InputError(f"There is no history of {zone.name} to try the version on. {FILL_HISTORY} first.")
     day = local_day(max(ends), zone) - DAY
-    return timeline_for(read_for(settings, day, day)[0], zone, day, day).on(day, EVENING)
+    return timeline_for(read_for(store, zone, day, day, weather=weather)[0], zone, day, day).on(day, EVENING)
 
 
-def _noted(registry: Registry, version_id: str, change: Document) -> Registry:
-    decision = registry.decisions.get(version_id, {})
-    changes = [*(other for other in decision.get("changes", []) if other != change), change]
-    return replace(registry, decisions=registry.decisions | {version_id: decision | {"changes": changes}})
+def _noted(registry: Registry, version_id: str, change: Change) -> Registry:
+    decision = registry.decisions.get(version_id, Decision()).copy()
+    decision["changes"] = [*(other for other in decision.get("changes", []) if other != change), change]
+    return replace(registry, decisions=registry.decisions | {version_id: decision})

@@ -4,11 +4,16 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from egf_batch.grid.quantities import SERIES
+
 if TYPE_CHECKING:
     from prometheus_client import CollectorRegistry
+
+    from egf_batch.publishing.records import Manifest
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +75,21 @@ class Monitoring:
         address = f"{(self.pushgateway or '').strip().rstrip('/')}/metrics/job/egf-batch/{path}"
         # Not prometheus_client's own push, which cannot take a user and password from the address.
         requests.put(address, generate_latest(registry), timeout=_PUSH_TIMEOUT_S).raise_for_status()
+
+
+def run_gauges(manifest: "Manifest") -> dict[str, float | None]:
+    """Of a published run."""
+    ends = [datetime.fromisoformat(end).timestamp() for name, end in manifest["data_until"].items() if name in SERIES]
+    record = manifest.get("track_record")
+    error, coverage = (record["total"].get(name) if record else None for name in ("mix_error_%", "cover80_%"))
+    return {
+        "egf_forecast_issued_timestamp_seconds": datetime.fromisoformat(manifest["issued_at"]).timestamp(),
+        "egf_forecast_degraded": manifest["status"] != "ok",
+        "egf_measured_until_timestamp_seconds": max(ends, default=None),
+        "egf_mix_error_ratio": error and error / 100,
+        "egf_coverage80_ratio": coverage and coverage / 100,
+        "egf_drifting": bool(record and record["drift"]),
+    }
 
 
 def _registry(labels: dict[str, str], values: Mapping[str, float | None]) -> "CollectorRegistry":

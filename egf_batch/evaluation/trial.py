@@ -9,18 +9,19 @@ import numpy as np
 
 from egf_batch.evaluation.significance import diebold_mariano
 from egf_batch.forecasting.forecaster import Derivation, Forecaster
+from egf_batch.forecasting.issuing import Request, read_for, signals_for, timeline_for
 from egf_batch.grid.arrays import Floats
 from egf_batch.grid.days import DAY, days_from
 from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.tables import MEDIAN
+from egf_batch.grid.zones import Zone
 from egf_batch.history.view import Timeline
-from egf_batch.pipelines.issuing import Request, read_for, signals_for, timeline_for
 from egf_batch.registry.choice import load_models, open_version, succession
-from egf_batch.registry.versions import Registry, Version
-from egf_batch.settings import Settings
-from egf_batch.store.documents import Document
+from egf_batch.registry.versions import Decision, Registry, Score, Version
+from egf_batch.signals.choices import SignalChoices
+from egf_batch.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +33,20 @@ _BEYOND_DOUBT = 1.5  # a few very bad days can hide from a significance test
 _P_VALUE = 0.05
 
 
-def judge(settings: Settings, candidate: Version, registry: Registry) -> Document:
-    """The decision: `accepted`, `reason`, and after a comparison `against`, `first_day`, `last_day` and `scores`."""
-    serving = succession(registry, settings.zone)
+def judge(
+    store: Store,
+    zone: Zone,
+    candidate: Version,
+    registry: Registry,
+    choices: SignalChoices,
+    weather: bool,
+    threads: int,
+) -> Decision:
+    """A candidate is accepted unless it is clearly worse than what is in service, or has older data."""
+    serving = succession(registry, zone)
     if serving and not serving[0].starter and serving[0].until > candidate.until:
         return {"accepted": False, "reason": f"version {serving[0].id}, which is in service, has newer data"}
-    incumbents = _incumbents(settings, candidate, serving)
+    incumbents = _incumbents(store, zone, candidate, serving)
     if not incumbents:
         return {"accepted": True, "reason": "no version in service can be scored on its held-out days"}
 
@@ -45,10 +54,10 @@ def judge(settings: Settings, candidate: Version, registry: Registry) -> Documen
     days = days_from(first, (candidate.until - first).days)
     against = {name: version.id for name, version in incumbents.items()}
     log.info("Comparing it with %s on %s to %s", " and ".join(sorted({*against.values()})), first, days[-1])
-    history, index = read_for(settings, first - DAY, days[-1] - DAY)
-    timeline, signals = timeline_for(history, settings.zone, first - DAY, days[-1] - DAY), signals_for(settings, index)
+    history, index = read_for(store, zone, first - DAY, days[-1] - DAY, weather=weather)
+    timeline, signals = timeline_for(history, zone, first - DAY, days[-1] - DAY), signals_for(zone, index, choices)
     ours, theirs = (
-        _daily_errors(settings, timeline, signals, versions, days)
+        _daily_errors(store, zone, timeline, signals, versions, days, threads)
         for versions in (dict.fromkeys(candidate.models, candidate), incumbents)
     )
     scores = {name: _compared(name, ours[name], errors) for name, errors in theirs.items()}
@@ -71,7 +80,7 @@ def judge(settings: Settings, candidate: Version, registry: Registry) -> Documen
     }
 
 
-def _incumbents(settings: Settings, candidate: Version, serving: list[Version]) -> dict[str, Version]:
+def _incumbents(store: Store, zone: Zone, candidate: Version, serving: list[Version]) -> dict[str, Version]:
     """By model, the last version to enter service that still opens, and shares enough unseen days."""
     found = {}
     for name in candidate.models:
@@ -80,7 +89,7 @@ def _incumbents(settings: Settings, candidate: Version, serving: list[Version]) 
             if name not in version.models or shared_days < MIN_DAYS:
                 continue
             try:
-                open_version(settings.store, settings.zone, version, name)
+                open_version(store, zone, version, name)
             except InputError as damage:  # training anew is the remedy for that, so it must not stand in the way
                 log.warning("Not comparing with version %s: %s", version.id, damage)
                 continue
@@ -90,14 +99,20 @@ def _incumbents(settings: Settings, candidate: Version, serving: list[Version]) 
 
 
 def _daily_errors(
-    settings: Settings, timeline: Timeline, signals: Derivation, versions: Mapping[str, Version], days: list[date]
+    store: Store,
+    zone: Zone,
+    timeline: Timeline,
+    signals: Derivation,
+    versions: Mapping[str, Version],
+    days: list[date],
+    threads: int,
 ) -> dict[str, Floats]:
     """By model, [day]: the evening's day-ahead error, as a share of the days' mean load and generation. NaN: none."""
     names = ("ensemble", *versions)
-    loaded = load_models(settings.store, settings.zone, names, versions, date.max, Request().pslp_profiles)
+    loaded = load_models(store, zone, names, versions, date.max, Request().pslp_profiles)
     # Both sides learn their blend from the same days.
     models = {name: replace(model, unseen_from=days[0]) if model.version else model for name, model in loaded.items()}
-    forecaster = Forecaster(timeline, models, 1, signals, settings.threads)
+    forecaster = Forecaster(timeline, models, 1, signals, threads)
     measured = timeline.outcome(days[0], len(days))
     daily_mw = np.nansum(measured) / max(np.isfinite(measured).any(axis=(0, 2)).sum(), 1)
     errors = {name: np.full(len(days), np.nan) for name in names}
@@ -111,7 +126,7 @@ def _daily_errors(
     return dict(errors)
 
 
-def _compared(model: str, ours: Floats, theirs: Floats) -> Document:
+def _compared(model: str, ours: Floats, theirs: Floats) -> Score:
     both = ~np.isnan(ours + theirs)
     if not both.any():
         return {"day_count": 0, "error_%": None, "in_service_error_%": None, "p_worse": None, "clearly_worse": False}

@@ -5,20 +5,19 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from egf_batch.cli import logs
-from egf_batch.cli.monitoring import Monitoring
 from egf_batch.cpus import Pool
 from egf_batch.grid.errors import EgfError, TemporaryError
+from egf_batch.runner import logs
+from egf_batch.runner.metrics import Monitoring
+from egf_batch.settings import Settings
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
-
-    from egf_batch.settings import Settings
 
 T = TypeVar("T")
 
@@ -38,14 +37,16 @@ class Done(Generic[T]):
 class Ended(Generic[T]):
     exit_code: int
     done: Done[T] | None = None
+    error: BaseException | None = None  # None from another process, which has logged it
 
 
 @dataclass(frozen=True)
 class Task(Generic[T]):
     name: str  # labels the metrics
-    work: "Callable[[Settings], Done[T]]"
+    work: Callable[[Settings], Done[T]]
     monitoring: Monitoring
     at_once: int  # zones in each process
+    logs_failures: bool  # as they happen; otherwise the caller raises them
 
 
 def sleep(seconds: float) -> None:
@@ -57,10 +58,16 @@ def sleep(seconds: float) -> None:
         _turns.get().acquire()
 
 
-def attempt(task: Task[T], settings: "Settings", turns: threading.Semaphore) -> Ended[T]:
+def attempt(task: Task[T], settings: Settings, turns: threading.Semaphore) -> Ended[T]:
+    """One zone's work, in a context of its own, so that the caller's keeps none of its variables."""
+    return copy_context().run(_attempt, task, settings, turns)
+
+
+def _attempt(task: Task[T], settings: Settings, turns: threading.Semaphore) -> Ended[T]:
     logs.zone_name.set(settings.zone.name)
     _turns.set(turns)
     done, exit_code = None, 0
+    failure: BaseException | None = None
     with turns:
         started = time.monotonic()
         try:
@@ -68,19 +75,21 @@ def attempt(task: Task[T], settings: "Settings", turns: threading.Semaphore) -> 
             if done.fault:
                 raise done.fault
         except EgfError as error:
-            exit_code = error.exit_code
-            logs.failure(str(error), exit_code)
+            exit_code, failure = error.exit_code, error
+            if task.logs_failures:
+                logs.expected(error)
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as bug:  # a panic in Polars is no Exception
-            exit_code = 1
-            logs.bug(bug)
+            exit_code, failure = 1, bug
+            if task.logs_failures:
+                logs.bug(bug)
     seconds = time.monotonic() - started
     task.monitoring.export(task.name, settings.zone.name, exit_code, seconds, done.gauges if done else None)
-    return Ended(exit_code, done)
+    return Ended(exit_code, done, failure)
 
 
-def in_processes(task: Task[T], zones: "list[Settings]", processes: int) -> dict[str, Ended[T]]:
+def in_processes(task: Task[T], zones: list[Settings], processes: int) -> dict[str, Ended[T]]:
     """By zone. This process takes a share itself; for more than one, `task` must be picklable."""
     import multiprocessing
 
@@ -92,7 +101,8 @@ def in_processes(task: Task[T], zones: "list[Settings]", processes: int) -> dict
         context.Process(target=_serve, args=arguments, daemon=True).start()
         sender.close()
         others.append((answers, share))
-    ended = _in_threads(task, zones[::processes], logs.run_id())
+    logs.name_zones(logs.run_id())
+    ended = in_this_process(task, zones[::processes])
     for answers, share in others:
         try:
             ended |= answers.recv()
@@ -106,7 +116,7 @@ def in_processes(task: Task[T], zones: "list[Settings]", processes: int) -> dict
     return ended
 
 
-def _serve(task: Task[T], zones: "list[Settings]", sender: "Connection", log_format: str, run_id: str) -> None:
+def _serve(task: Task[T], zones: list[Settings], sender: "Connection", log_format: str, run_id: str) -> None:
     import multiprocessing
 
     def end_with_parent() -> None:
@@ -117,11 +127,12 @@ def _serve(task: Task[T], zones: "list[Settings]", sender: "Connection", log_for
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
     logs.start(log_format)
-    sender.send(_in_threads(task, zones, run_id))
-
-
-def _in_threads(task: Task[T], zones: "list[Settings]", run_id: str) -> dict[str, Ended[T]]:
     logs.name_zones(run_id)
+    sender.send({name: replace(ended, error=None) for name, ended in in_this_process(task, zones).items()})
+
+
+def in_this_process(task: Task[T], zones: list[Settings]) -> dict[str, Ended[T]]:
+    """By zone. Each has a thread, but only `at_once` of them work at a time."""
     turns = threading.Semaphore(task.at_once)
     pool = Pool(len(zones), daemon=True)  # SIGTERM waits for none
     begun = {each.zone.name: pool.submit(partial(attempt, task, each, turns)) for each in zones}
