@@ -14,7 +14,7 @@ image-train: ## Build the training image
 
 image-test: $(VENV)/.dev ## Run the built image as its CronJob would, with buildah; TRAINING=1 adds the training image
 	EGF_TEST_NO_SKIPS=1 EGF_TEST_SHARED=$(DATA)/.. EGF_TEST_IMAGE=$(IMAGE):$(TAG) \
-	EGF_TEST_TRAINING_IMAGE=$(if $(TRAINING),$(IMAGE)-train:$(TAG)) $(BIN)/pytest tests/ops/image_check.py $(ARGS)
+	EGF_TEST_TRAINING_IMAGE=$(if $(TRAINING),$(IMAGE)-train:$(TAG)) $(BIN)/pytest tests/system/image_check.py $(ARGS)
 
 soak: $(VENV)/.dev ## Run 2024 day by day against MinIO, with data faults and retraining
 	$(BIN)/python -m benchmarks.soak $(DATA)/de.parquet $(ARGS)

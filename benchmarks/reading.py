@@ -16,6 +16,7 @@ from pathlib import Path
 import polars as pl
 from entsoe.parsers import parse_generation
 
+from egf_batch.cli.tuning import tune_process
 from egf_batch.grid.days import SLOTS, STEP
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.import_files import import_files
@@ -83,6 +84,7 @@ def import_as_command(path: Path) -> None:
 
 
 def main(table: pl.DataFrame, folder: Path) -> None:
+    tune_process()  # as every command does
     month = xml(table[-31 * SLOTS :])
     ours = best_s(lambda: entsoe_xml.read_document(entsoe_xml.parse(month), ZONE), repeats=5)
     theirs = best_s(lambda: parse_generation(month.decode()))

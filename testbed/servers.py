@@ -1,4 +1,4 @@
-"""Real servers on loopback, started and stopped by the tests."""
+"""Real servers on loopback, for tests and benchmarks."""
 
 import os
 import shutil
@@ -8,7 +8,6 @@ import time
 from contextlib import contextmanager
 
 import boto3
-import pytest
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -26,8 +25,14 @@ def free_port():
         return probe.getsockname()[1]
 
 
+class MissingProgramError(Exception):
+    """A test that meets this is skipped."""
+
+
 def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not on PATH")
+    if path := shutil.which(name):
+        return path
+    raise MissingProgramError(f"{name} is not on PATH")
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,9 @@ from hypothesis import HealthCheck, settings
 
 from egf_batch.sources.catalogue import TOKEN_VARIABLES, URL_VARIABLES
 from egf_batch.store import open_store
-from testbed.servers import CLOSED_URL, MINIO_KEYS, minio_server
+from testbed.servers import CLOSED_URL, MINIO_KEYS, MissingProgramError, minio_server
+from tests.support.browser import browser  # noqa: F401
+from tests.support.fixtures import filled, folder, grid_store, serving, week, where  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -32,9 +35,19 @@ os.environ.update(
 )
 
 
+def pytest_configure(config):
+    """A folder for what is made once in a run. xdist's workers start later, and inherit its name."""
+    if not hasattr(config, "workerinput"):
+        scratch = tempfile.TemporaryDirectory(prefix="egf-tests-")
+        config.add_cleanup(scratch.cleanup)
+        os.environ["EGF_TEST_SCRATCH"] = scratch.name
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item, call):
     report = yield
+    if call.excinfo and call.excinfo.errisinstance(MissingProgramError):
+        report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1], str(call.excinfo.value))
     if report.skipped and os.environ.get("EGF_TEST_NO_SKIPS"):
         report.outcome = "failed"
         report.longrepr = f"A skip is a failure here: {report.longrepr}"

@@ -15,8 +15,8 @@ from egf_batch import api
 from egf_batch.grid.tables import FORECAST_SCHEMA
 from egf_batch.sources import http
 from testbed.services import Entsoe, Smard
-from tests.report.parts import BASELINES, SUMMER, filled, grid, prose
 from tests.support.cli import egf as command
+from tests.support.pages import BASELINES, SUMMER, filled, grid, prose
 
 QUICK = {"models": BASELINES, "offline": True}
 ROOT = Path(__file__).parents[2]

@@ -15,8 +15,8 @@ from egf_batch.api.wording import argument_name, for_python
 from egf_batch.cli.main import main
 from egf_batch.grid.days import DAY
 from testbed.services import Smard
-from tests.ops.parts import BASELINES, TODAY, add_version, at, grid
 from tests.support.cli import egf as command
+from tests.support.operation import BASELINES, TODAY, add_version, at, grid
 
 QUICK = {"models": BASELINES, "offline": True}
 TOMORROW = TODAY + DAY

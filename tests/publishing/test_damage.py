@@ -10,8 +10,8 @@ from egf_batch.grid.errors import InputError
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.status import status
 from egf_batch.pipelines.window import window
-from tests.ops.parts import TODAY, add_version, at, fill, published
 from tests.support.grids import run_published
+from tests.support.operation import TODAY, add_version, at, fill, published
 
 LATEST = "latest/zone=SIMULATED/"
 SLOT = "forecasts/zone=SIMULATED/date=2024-06-15/issue=1830/forecast.parquet"

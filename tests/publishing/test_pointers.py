@@ -13,8 +13,8 @@ from egf_batch.publishing.runs import Run, best_runs, publish, read_pointer, rea
 from egf_batch.store.base import side_by_side
 from egf_batch.store.documents import DamagedError
 from testbed.watched import Watched
-from tests.ops.parts import ZONE, grid, published
 from tests.support.cli import contents
+from tests.support.operation import ZONE, grid, published
 
 LATEST = "latest/zone=SIMULATED/"
 _made = itertools.count()

@@ -21,9 +21,9 @@ from egf_batch.pipelines.models import rollback
 from egf_batch.publishing.forecast_log import read_forecast_log
 from egf_batch.publishing.ranking import completed
 from egf_batch.publishing.runs import read_pointer
-from tests.ops.parts import TODAY, ZONE, add_version, at, fill, grid, published, trained
 from tests.support.cli import egf
 from tests.support.grids import run_published
+from tests.support.operation import TODAY, ZONE, add_version, at, fill, grid, published, trained
 
 TOMORROW = TODAY + DAY
 

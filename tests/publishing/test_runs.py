@@ -11,8 +11,8 @@ from egf_batch.grid.errors import TemporaryError
 from egf_batch.models import baselines
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.publishing.runs import read_pointer, read_run
-from tests.ops.parts import BASELINES, TODAY, ZONE, add_version, at, fill, grid, published
 from tests.support.cli import contents, egf
+from tests.support.operation import BASELINES, TODAY, ZONE, add_version, at, fill, grid, published
 
 
 def run(store, day=TODAY, **request):

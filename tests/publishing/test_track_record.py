@@ -13,7 +13,7 @@ from egf_batch.pipelines import forecast as daily
 from egf_batch.publishing.forecast_log import read_forecast_log
 from egf_batch.publishing.runs import read_pointer
 from testbed.watched import Watched
-from tests.ops.parts import BASELINES, TODAY, ZONE, add_version, at, grid
+from tests.support.operation import BASELINES, TODAY, ZONE, add_version, at, grid
 
 FORECAST_LOG = "track/zone=SIMULATED/1830.parquet"
 

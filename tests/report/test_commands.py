@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from egf_batch.publishing.runs import REPORT, read_pointer
-from tests.report.parts import AUTUMN, SUMMER, ZONE, filled, issue, prose
 from tests.support.cli import egf
+from tests.support.pages import AUTUMN, SUMMER, ZONE, filled, issue, prose
 
 LATEST = f"latest/zone=SIMULATED/{REPORT}"
 

@@ -10,9 +10,9 @@ from egf_batch.registry.versions import Registry, Version, change_registry, writ
 from egf_batch.report.outcomes import autocorrelation
 from egf_batch.store import open_store
 from egf_batch.store.documents import to_json
-from tests.report.browser import PHONE, chart, figure_in, opened, read_at, share_painted, text
-from tests.report.parts import MARKUP, ZONE, charts, filled, grid, layer, prose, sections
+from tests.support.browser import PHONE, chart, figure_in, opened, read_at, share_painted, text
 from tests.support.cli import egf as command
+from tests.support.pages import MARKUP, ZONE, charts, filled, grid, layer, prose, sections
 
 MISS = (pl.col("value") - pl.col("actual")).abs()
 

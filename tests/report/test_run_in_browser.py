@@ -12,8 +12,8 @@ from egf_batch.publishing.runs import REPORT, publish
 from egf_batch.report.run import run_page
 from egf_batch.report.words import name_of
 from egf_batch.store import open_store
-from tests.report.browser import PHONE, chart, figure_in, opened, read_at, readout, settle, share_painted, text
-from tests.report.parts import AUTUMN, MARKUP, SPRING, ZONE, issue, saved
+from tests.support.browser import PHONE, chart, figure_in, opened, read_at, readout, settle, share_painted, text
+from tests.support.pages import AUTUMN, MARKUP, SPRING, ZONE, issue, saved
 
 EVENING_BEFORE = datetime(2024, 6, 14, 17, tzinfo=UTC)
 ONE_PM = datetime(2024, 6, 15, 11, tzinfo=UTC)

@@ -13,9 +13,9 @@ from egf_batch.models.catalogue import FAMILIES
 from egf_batch.report import page as pages
 from egf_batch.report.run import run_page
 from egf_batch.report.styles import STACK, line_styles
-from tests.report.browser import PHONE, chart, figure_in, opened, read_at
-from tests.report.parts import SUMMER, charts, filled, grid, issue, layer, prose, saved, sections
+from tests.support.browser import PHONE, chart, figure_in, opened, read_at
 from tests.support.cli import egf as command
+from tests.support.pages import SUMMER, charts, filled, grid, issue, layer, prose, saved, sections
 
 
 def stating(run, **entries):

@@ -18,8 +18,8 @@ from egf_batch.store import open_store, s3
 from egf_batch.store.base import update
 from testbed.proxy import faulty
 from testbed.servers import CLOSED_URL, program
-from tests.ops.parts import BASELINES, TODAY, ZONE, at, fill, grid, published, revised
 from tests.support.cli import contents, egf
+from tests.support.operation import BASELINES, TODAY, ZONE, at, fill, grid, published, revised
 
 FORECAST = ("forecast", "--offline", "--zone", "SIMULATED", "--date", "2024-06-15", "--models", "ensemble")
 

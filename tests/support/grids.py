@@ -1,5 +1,6 @@
 """Simulated grids, views of them, and one briefly trained store that many tests share."""
 
+import os
 import shutil
 import tempfile
 from datetime import UTC, date, datetime, time
@@ -7,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import polars as pl
+from filelock import FileLock
 
 from egf_batch.features.inputs import Inputs
 from egf_batch.grid.days import DAY, day_start
@@ -46,16 +48,19 @@ def train_briefly(settings):
     return train(settings, UNTIL, offline=True, effort=0.15)
 
 
-@cache
-def _trained_folder():
-    folder = tempfile.TemporaryDirectory()
-    train_briefly(filled(folder.name))
+def trained_folder():
+    """Trained once in a run of the tests, by whichever process asks first."""
+    folder = Path(os.environ["EGF_TEST_SCRATCH"]) / "trained"
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            train_briefly(filled(begun := tempfile.mkdtemp(dir=folder.parent)))
+            Path(begun).rename(folder)
     return folder
 
 
 def trained(folder, table=None, **more):
     """A store of its own with the shared version, and with `table` as its history."""
-    shutil.copytree(Path(_trained_folder().name) / "models", Path(folder) / "models")
+    shutil.copytree(trained_folder() / "models", Path(folder) / "models")
     return filled(folder, table, **more)
 
 

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from egf_batch import __version__
-from tests.ops.cluster import control_plane
-from tests.ops.parts import ROOT, eventually, job_settings, recording_command
 from tests.support.cli import egf
+from tests.support.cluster import control_plane
+from tests.support.operation import ROOT, eventually, job_settings, recording_command
 
 OVERLAYS = sorted(path.name for path in (ROOT / "k8s/overlays").iterdir())
 SCHEDULED = ("morning", "evening", "retrain")

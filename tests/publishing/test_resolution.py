@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 import egf_batch as egf
 from egf_batch.grid.tables import FORECAST_SCHEMA, LEVEL_COLUMNS
 from egf_batch.publishing.text import as_text
-from tests.report.parts import AUTUMN, BASELINES, SPRING, SUMMER, ZONE
+from tests.support.pages import AUTUMN, BASELINES, SPRING, SUMMER, ZONE
 
 
 def quarters(**columns):

@@ -17,8 +17,8 @@ from egf_batch.registry.choice import in_service
 from egf_batch.registry.versions import Registry, Version, change_registry, read_registry, write_files
 from egf_batch.store import open_store
 from testbed.services import Entsoe
-from tests.ops.parts import TODAY, ZONE, add_version, at, grid, spoiled, trained, with_weights
 from tests.support.cli import contents, egf
+from tests.support.operation import TODAY, ZONE, add_version, at, grid, spoiled, trained, with_weights
 
 
 def add(store, files=None, **options):

@@ -14,7 +14,7 @@ from egf_batch.pipelines.models import promote, rollback
 from egf_batch.pipelines.status import status
 from egf_batch.registry.choice import in_service, service_faults
 from egf_batch.registry.versions import Registry, change_registry, read_registry, starter_version
-from tests.ops.parts import TODAY, ZONE, add_version, at, fill, spoiled, trained
+from tests.support.operation import TODAY, ZONE, add_version, at, fill, spoiled, trained
 
 INDEX = "models/zone=SIMULATED/index.json"
 PAST, LATER = TODAY + DAY * 2, TODAY + DAY * 9

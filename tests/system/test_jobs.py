@@ -14,7 +14,7 @@ from egf_batch.pipelines.status import EDITIONS
 from egf_batch.store import open_store
 from egf_batch.store.documents import read_json
 from testbed.servers import program
-from tests.ops.parts import ROOT, fill, job_settings, recording_command
+from tests.support.operation import ROOT, fill, job_settings, recording_command
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 
 import egf_batch as egf
-from tests.report.browser import chart, figure_in, opened, read_at
-from tests.report.parts import AUTUMN, BASELINES, SUMMER, filled, prose
+from tests.support.browser import chart, figure_in, opened, read_at
+from tests.support.pages import AUTUMN, BASELINES, SUMMER, filled, prose
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOK = ROOT / "docs/walkthrough.ipynb"

@@ -18,8 +18,8 @@ from egf_batch.runner.workers import Done, sleep
 from egf_batch.runner.zones import Zones, load_zones
 from egf_batch.settings import load_settings
 from egf_batch.store import open_store
-from tests.ops.parts import grid
 from tests.support.cli import egf
+from tests.support.operation import grid
 
 FORECAST = ("forecast", "--date", "2024-06-15", "--models", "ensemble")
 

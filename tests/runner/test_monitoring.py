@@ -15,8 +15,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from egf_batch.publishing.runs import read_pointer
 from egf_batch.runner.metrics import GAUGES
 from testbed.servers import CLOSED_URL, free_port, program, running
-from tests.ops.parts import COMMAND, ROOT, ZONE, at, eventually
 from tests.support.cli import egf
+from tests.support.operation import COMMAND, ROOT, ZONE, at, eventually
 
 FORECAST = ("forecast", "--date", "2024-06-15")
 

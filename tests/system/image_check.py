@@ -14,7 +14,7 @@ from egf_batch.publishing.runs import read_pointer, read_run
 from egf_batch.store import open_store
 from testbed.servers import CLOSED_URL, program
 from testbed.services import Smard
-from tests.ops.cluster import control_plane
+from tests.support.cluster import control_plane
 
 SERVING, TRAINING = os.environ.get("EGF_TEST_IMAGE"), os.environ.get("EGF_TEST_TRAINING_IMAGE")
 

@@ -18,15 +18,15 @@ from egf_batch.publishing.forecast_log import read_forecast_log
 from egf_batch.publishing.runs import read_pointer
 from testbed.proxy import faulty
 from testbed.watched import Watched
-from tests.ops import writers
-from tests.ops.parts import COMMAND, ZONE, fill, grid, published, trained
-from tests.ops.writers import WRITERS
+from tests.support import writers
+from tests.support.operation import COMMAND, ZONE, fill, grid, published, trained
+from tests.support.writers import WRITERS
 
 KILLS = int(os.environ.get("EGF_TEST_KILLS", "17"))  # for each of three writers on each of two stores
 
 # Children are forked from a process that has imported everything, which saves each of them a second.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload(["tests.ops.writers", "onnxruntime", "holidays.countries", "filelock"])
+processes.set_forkserver_preload(["tests.support.writers", "onnxruntime", "holidays.countries", "filelock"])
 
 
 def prepared(name, store, scratch):

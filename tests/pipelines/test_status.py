@@ -12,8 +12,8 @@ from egf_batch.grid.editions import EVENING
 from egf_batch.history.view import only_public
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.pipelines.status import status
-from tests.ops.parts import BASELINES, TODAY, ZONE, at, fill, grid
 from tests.support.cli import contents, egf
+from tests.support.operation import BASELINES, TODAY, ZONE, at, fill, grid
 
 
 def publish(store, day=TODAY):

@@ -16,8 +16,8 @@ from egf_batch.runner.schedule import EARLY
 from egf_batch.sources import http
 from egf_batch.store.base import side_by_side
 from testbed.services import TOKEN, Entsoe, Reply
-from tests.ops.parts import TODAY, ZONE, at, fill, grid, published
 from tests.support.cli import contents, egf
+from tests.support.operation import TODAY, ZONE, at, fill, grid, published
 
 WAIT = timedelta(minutes=30)
 

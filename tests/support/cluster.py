@@ -9,7 +9,7 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 
 from testbed.servers import free_port, program, running
-from tests.ops.parts import ROOT, eventually
+from tests.support.operation import ROOT, eventually
 
 _CONTROLLERS = "cronjob,job,serviceaccount,garbagecollector"
 

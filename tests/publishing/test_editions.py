@@ -20,8 +20,8 @@ from egf_batch.publishing.folders import write_folder
 from egf_batch.publishing.ranking import pointer_of
 from egf_batch.publishing.runs import run_prefix
 from egf_batch.store.documents import to_json, to_parquet
-from tests.ops.parts import TODAY, ZONE, at, grid
 from tests.support.grids import run_published
+from tests.support.operation import TODAY, ZONE, at, grid
 
 
 @given(

@@ -1,4 +1,4 @@
-"""A simulated grid in a store, and a model trained on it once."""
+"""A store in daily operation: a clock that stands, versions to put into service, and what readers find."""
 
 import hashlib
 import io
@@ -17,19 +17,19 @@ import pytest
 
 from egf_batch.grid.days import DAY, at_local
 from egf_batch.grid.tables import Readings
-from egf_batch.grid.zones import find_zone
 from egf_batch.history.archive import write_history
-from egf_batch.models.trainers import trainer_of
 from egf_batch.pipelines.train import store_version
 from egf_batch.publishing.runs import read_run
+from egf_batch.registry.versions import read_files, read_registry
 from egf_batch.settings import Settings
 from egf_batch.sources.simulated import simulate
+from egf_batch.store import open_store
 from egf_batch.store.documents import parquet_note, read_json
 from egf_batch.training.job import plan_job
+from tests.support.grids import ZONE, trained_folder
 
 ROOT = Path(__file__).parents[2]
 COMMAND = (sys.executable, "-c", "from egf_batch.cli.main import main; main()")
-ZONE = find_zone("SIMULATED")
 TODAY = date(2024, 6, 14)
 BASELINES = ("persistence", "pslp", "tso", "ensemble")
 
@@ -61,8 +61,10 @@ def job(until=TODAY):
 
 @cache
 def trained(model):
+    """The files of the version that all tests share."""
     pytest.importorskip("torch")
-    return trainer_of(model).train(job())
+    store = open_store(str(trained_folder()))
+    return read_files(store, ZONE, read_registry(store, ZONE).versions[0], model)
 
 
 def with_weights(change):

@@ -8,17 +8,14 @@ from html import unescape
 
 from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY, at_local
-from egf_batch.grid.tables import Readings
-from egf_batch.grid.zones import find_zone
-from egf_batch.history.archive import write_history
 from egf_batch.pipelines.forecast import forecast
 from egf_batch.settings import Settings
 from egf_batch.sources.simulated import simulate
-from egf_batch.store import open_store
+from tests.support import grids
+from tests.support.grids import ZONE
+from tests.support.operation import BASELINES
 
-ZONE = find_zone("SIMULATED")
 SUMMER, AUTUMN, SPRING = date(2024, 6, 15), date(2024, 10, 27), date(2024, 3, 31)
-BASELINES = ("persistence", "pslp", "tso", "ensemble")
 MARKUP = '</script><img src=x onerror="alert(1)"><!--&amp;'
 
 
@@ -28,9 +25,7 @@ def grid():
 
 
 def filled(address, table=None):
-    store = open_store(str(address))
-    write_history(store, ZONE, Readings(grid() if table is None else table, "simulated"))
-    return store
+    return grids.filled(address, grid() if table is None else table).store
 
 
 def issue(store, day, clock=time(18, 30), **request):

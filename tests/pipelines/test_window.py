@@ -16,9 +16,9 @@ from egf_batch.pipelines.window import window
 from egf_batch.publishing.advice import newest_forecast
 from egf_batch.signals.window import cleanest_window
 from egf_batch.store import open_store
-from tests.ops.parts import TODAY, add_version, at, fill
 from tests.support.cli import egf
 from tests.support.grids import MORNING, ZONE, filled, settings_of
+from tests.support.operation import TODAY, add_version, at, fill
 from tests.support.readings import QUARTER, rows, utc
 
 DELIVERY = date(2024, 5, 15)

@@ -19,7 +19,7 @@ from egf_batch.registry.versions import read_notes, read_registry
 from egf_batch.store import open_store
 from egf_batch.store.documents import to_parquet
 from testbed.watched import Watched
-from tests.ops.parts import TODAY, ZONE, add_version, at, grid, published, revised
+from tests.support.operation import TODAY, ZONE, add_version, at, grid, published, revised
 
 
 def run_forecast(store, step, scratch):

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from egf_batch.publishing.output import write_page, write_table
-from tests.ops.parts import COMMAND
 from tests.support.grids import filled
+from tests.support.operation import COMMAND
 
 
 @pytest.mark.parametrize(

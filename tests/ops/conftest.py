@@ -1,1 +1,0 @@
-from tests.ops.fixtures import filled, folder, serving  # noqa: F401
