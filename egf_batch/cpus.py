@@ -113,13 +113,10 @@ class SharedChange:
                     self._undo.close()
 
 
-_blas_limit = SharedChange()
-
-
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Our matrices are so small that more threads only wait for each other, and change the last digits."""
     from threadpoolctl import threadpool_limits
 
-    with _blas_limit.during(partial(threadpool_limits, 1, "blas")):
+    with threadpool_limits(1, "blas"):
         yield

@@ -6,6 +6,7 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from egf_batch.grid.days import DAY, day_start
+from egf_batch.grid.quantities import OPERATOR_FORECASTS
 from egf_batch.grid.weather import vintages
 from egf_batch.grid.zones import find_zone
 from egf_batch.publishing.runs import Run
@@ -53,9 +54,9 @@ def _mix(run: Outline) -> Section:
         note = "Where generation and load differ, the rest is trade, pumping, and plants that nobody reports."
     else:
         note = "This zone has no measured load in its history, so load is not forecast."
-        if "tso_load" in run.inputs.columns:
+        if OPERATOR_FORECASTS["load"] in run.inputs.columns:
             style = replace(LOAD, label="Operators' load forecast", dash=OPERATORS.dash)
-            stand_in = Layer("line", style, chart.axis.means(run.inputs, "tso_load"))
+            stand_in = Layer("line", style, chart.axis.means(run.inputs, OPERATOR_FORECASTS["load"]))
             chart = replace(chart, layers=[*chart.layers, stand_in])
     parts = [figures(chart, size="tall"), paragraph(note), folded("The numbers, hour by hour", _hourly_table(run))]
     return Section("Mix", "Generation and load", parts if chart.layers else [])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
-from egf_batch.cpus import usable_cpus
+from egf_batch.cpus import one_blas_thread, usable_cpus
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.grid.zones import find_zone
 from egf_batch.runner.metrics import Monitoring
@@ -57,7 +57,9 @@ class Zones:
             sharing = [replace(each, processes=each.processes * processes) for each in self.settings]
             ended = in_processes(task, sharing, processes)
         else:
-            ended = in_this_process(task, self.settings)
+            # The limit is the whole process's. Zones that each set and lifted it would leave the caller with theirs.
+            with one_blas_thread():
+                ended = in_this_process(task, self.settings)
         values = [(each, done.value) for each in self.settings if (done := ended[each.zone.name].done)]
         return Results(values, {zone: end for zone, end in ended.items() if end.exit_code}, len(self.settings))
 

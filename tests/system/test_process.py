@@ -12,6 +12,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from egf_batch.cpus import one_blas_thread
 from egf_batch.grid.zones import find_zone
+from egf_batch.runner.metrics import Monitoring
+from egf_batch.runner.workers import Done
+from egf_batch.runner.zones import load_zones
 from egf_batch.sources.simulated import simulate
 from testbed.services import Entsoe
 
@@ -54,23 +57,23 @@ def test_fetching_and_forecasting_change_nothing_about_the_process(tmp_path):
     assert ran.stdout == "[]\n", ran.stderr
 
 
-def test_blas_limits_that_overlap_end_with_the_last_of_them():
+def test_zones_that_end_in_another_order_than_they_began_leave_no_blas_limit(tmp_path):
     def counts():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
-    entered, may_leave = threading.Event(), threading.Event()
+    first_in, second_in, first_out = (threading.Event() for _ in range(3))
 
-    def later():
+    def work(settings):
+        first = settings.zone.name == "NL"
+        assert first or first_in.wait(10)
         with one_blas_thread():
-            entered.set()
-            may_leave.wait(10)
+            (first_in if first else second_in).set()
+            assert (second_in if first else first_out).wait(10)
+            during = counts()
+        first_out.set()
+        return Done(during)
 
     with threadpool_limits(2, "blas"):
-        before, thread = counts(), threading.Thread(target=later)
-        with one_blas_thread():
-            thread.start()
-            entered.wait(10)
-        during = counts()
-        may_leave.set()
-        thread.join()
-        assert (during, counts()) == ({1}, before)
+        before = counts()
+        results = load_zones(tmp_path, ["NL", "FI"], None, None, Monitoring()).run("test", work, at_once=2)
+        assert ([during for _, during in results.values], counts()) == ([{1}, {1}], before)
