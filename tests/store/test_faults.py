@@ -8,18 +8,18 @@ from pathlib import Path
 import boto3
 import pytest
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.history.archive import read_history
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.status import status
 from egf_batch.store import open_store, s3
 from egf_batch.store.base import update
 from testbed.proxy import faulty
 from testbed.servers import CLOSED_URL, program
-from tests.ops.parts import BASELINES, TODAY, ZONE, at, fill, grid, published, revised
 from tests.support.cli import contents, egf
+from tests.support.operation import BASELINES, TODAY, ZONE, at, fill, grid, published, revised
 
 FORECAST = ("forecast", "--offline", "--zone", "SIMULATED", "--date", "2024-06-15", "--models", "ensemble")
 
