@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from benchmarks.faults import FAULTS as LONG_FAULTS
 from benchmarks.faults import Injection
 from egf_batch.forecasting.health import input_problems
+from egf_batch.forecasting.issuing import timeline_for
 from egf_batch.grid.days import DAY, SLOTS, STEP, day_start, days_from, local_day
 from egf_batch.grid.editions import EVENING, MORNING
 from egf_batch.grid.quantities import SERIES
@@ -23,7 +24,6 @@ from egf_batch.grid.tables import on_quarter_hours
 from egf_batch.grid.zones import Zone, find_zone
 from egf_batch.history.quality import CHECKED, LOOKBACK_DAYS, NEVER, check_table
 from egf_batch.history.view import Timeline
-from egf_batch.pipelines.issuing import timeline_for
 
 Floats = NDArray[np.float64]
 BEFORE, AFTER = LOOKBACK_DAYS * SLOTS, 2 * SLOTS

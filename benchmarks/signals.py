@@ -16,6 +16,7 @@ from benchmarks.protocol import LOCAL, Study, markdown
 from egf_batch.evaluation.actuals import actuals
 from egf_batch.features.inputs import Inputs
 from egf_batch.forecasting.forecaster import Forecaster
+from egf_batch.forecasting.issuing import timeline_for
 from egf_batch.grid.arrays import Floats
 from egf_batch.grid.days import DAY, days_from
 from egf_batch.grid.quantities import GENERATION
@@ -23,7 +24,6 @@ from egf_batch.grid.tables import MEDIAN
 from egf_batch.grid.thresholds import Thresholds
 from egf_batch.grid.zones import find_zone
 from egf_batch.history.view import Timeline
-from egf_batch.pipelines.issuing import timeline_for
 from egf_batch.registry.choice import load_models
 from egf_batch.registry.versions import read_registry
 from egf_batch.signals.derived import MixSignals

@@ -8,7 +8,7 @@ from datetime import date
 import numpy as np
 
 from egf_batch.evaluation.significance import diebold_mariano
-from egf_batch.forecasting.forecaster import Derivation, Forecaster
+from egf_batch.forecasting.forecaster import Forecaster
 from egf_batch.forecasting.issuing import Request, read_for, signals_for, timeline_for
 from egf_batch.grid.arrays import Floats
 from egf_batch.grid.days import DAY, days_from
@@ -21,6 +21,7 @@ from egf_batch.history.view import Timeline
 from egf_batch.registry.choice import load_models, open_version, succession
 from egf_batch.registry.versions import Decision, Registry, Score, Version
 from egf_batch.signals.choices import SignalChoices
+from egf_batch.signals.derived import MixSignals
 from egf_batch.store import Store
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,7 @@ def _daily_errors(
     store: Store,
     zone: Zone,
     timeline: Timeline,
-    signals: Derivation,
+    signals: MixSignals,
     versions: Mapping[str, Version],
     days: list[date],
     threads: int,

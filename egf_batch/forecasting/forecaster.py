@@ -120,8 +120,3 @@ def _batches(items: Sequence[T], threads: int) -> list[Sequence[T]]:
     """In order, of about equal size, and as many for each thread."""
     count = min(len(items), threads * math.ceil(len(items) / (threads * _ORIGINS_AT_ONCE)))
     return [items[len(items) * place // count : len(items) * (place + 1) // count] for place in range(count)]
-
-
-from egf_batch.forecasting.hindcasts import HINDCAST_DAYS as HINDCAST_DAYS  # noqa: E402  TEMP
-
-Derivation = MixSignals  # TEMP

@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 import numpy as np
 import polars as pl
 
-from egf_batch.forecasting.forecaster import HINDCAST_DAYS
+from egf_batch.forecasting.hindcasts import HINDCAST_DAYS
 from egf_batch.grid.days import DAY, STEP
 from egf_batch.grid.editions import EVENING
 from egf_batch.grid.errors import InputError, TemporaryError

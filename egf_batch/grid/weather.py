@@ -6,9 +6,6 @@ from which that forecast was known.
 
 from collections.abc import Iterable
 
-from egf_batch.grid.quantities import WEATHER
-
-VARIABLES = WEATHER
 PERFECT = "perfect"  # the weather as it turned out
 
 

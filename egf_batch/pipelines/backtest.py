@@ -17,10 +17,11 @@ from egf_batch.evaluation.flows import with_traced
 from egf_batch.evaluation.folds import Fold, folds
 from egf_batch.evaluation.leaderboard import REFERENCE, Cost, daily_losses, leaderboard, with_skill
 from egf_batch.evaluation.metrics import scores, with_actuals
+from egf_batch.features.batch import Batch
 from egf_batch.features.inputs import Inputs
 from egf_batch.forecasting.forecaster import Forecast, Forecaster
 from egf_batch.forecasting.issuing import Request, check_enough, read_for, signals_for, timeline_for
-from egf_batch.forecasting.table import compact_rows, forecast_table
+from egf_batch.forecasting.table import compact_rows_by_day, forecast_table
 from egf_batch.grid.days import DAY, check_period, day_start
 from egf_batch.grid.errors import EgfError, InputError
 from egf_batch.grid.zones import Zone
@@ -36,7 +37,7 @@ from egf_batch.store import Store
 
 MAX_DAYS = 10 * 366
 _TIMED_VIEWS = 5
-_DAYS_AT_ONCE = 12  # to keep the threads busy
+_DAYS_AT_ONCE = 48  # to keep the threads busy
 _YEARS_AT_ONCE = 3
 
 
@@ -71,7 +72,9 @@ def backtest(
         history = with_traced(history, store, zone, settings.choices)
     signals = signals_for(zone, index, settings.choices)
 
-    parts, left_out, done = {}, {}, []
+    parts: list[pl.DataFrame] = []
+    days: list[date] = []
+    left_out, done = {}, []
     timed: list[tuple[Fold, View]] = []
     for fold in folds(store, zone, settings.now(), first, last, request, model_version, conditions):
         done.append(fold)
@@ -83,24 +86,26 @@ def backtest(
             (day, timeline.on(day - DAY, request.issue_time).lacking(conditions.shortfall))
             for day in progress(fold.days, "Backtest")
         )
-        for day, result in _issued(forecaster, views, request, index):
-            if isinstance(result, EgfError):
-                left_out[day] = str(result)
-                continue
-            parts[day] = compact_rows(result, request.models, day)
-            if result.failures:
-                left_out[day] = "; ".join(f"{name} failed: {why}" for name, why in result.failures.items())
-            elif len(timed) < _TIMED_VIEWS:
-                timed.append((fold, result.inputs.view))
+        for results in _issued(forecaster, views, request, index):
+            made = {day: result for day, result in results.items() if isinstance(result, Forecast)}
+            days += made
+            parts += [compact_rows_by_day(made, request.models)] if made else []
+            for day, result in results.items():
+                if isinstance(result, EgfError):
+                    left_out[day] = str(result)
+                elif result.failures:
+                    left_out[day] = "; ".join(f"{name} failed: {why}" for name, why in result.failures.items())
+                elif len(timed) < _TIMED_VIEWS:
+                    timed.append((fold, result.inputs.view))
     if not parts:
         raise InputError(next(iter(left_out.values())))
 
-    rows = pl.concat(parts.values()).lazy()
+    rows = pl.concat(parts).lazy()
     period = pl.col("time").is_between(day_start(first, zone), day_start(last + DAY * request.days, zone), "left")
     measured = with_actuals(rows, actuals(history, zone, signals).filter(period))
     wanted = pl.col("model").is_in(asked)
     costs = {name: _cost(name, done, timed, request.days) for name in asked}
-    delivered = {day + DAY * lead for day in parts for lead in range(request.days)}
+    delivered = {day + DAY * lead for day in days for lead in range(request.days)}
     return Backtest(
         forecasts=forecast_table(rows.filter(wanted), zone.name, UNITS, in_sample=False),
         scores=with_skill(scores(measured, ["model", "series", "lead_days"])).filter(wanted),
@@ -108,7 +113,7 @@ def backtest(
         left_out=left_out,
         measured=measured.filter(wanted),
         leaderboard=leaderboard(daily_losses(measured), costs),
-        days=list(parts),
+        days=days,
         share=share_tested(_hourly_history(store, zone, index), zone, delivered),
         refits=[next(iter(fold.versions.values())).until for fold in done if conditions.refit_every],
     )
@@ -116,8 +121,8 @@ def backtest(
 
 def _issued(
     forecaster: Forecaster, views: Iterator[tuple[date, View]], request: Request, index: Index
-) -> Iterator[tuple[date, Forecast | EgfError]]:
-    """Each day's forecast, or why the daily job would have refused it."""
+) -> Iterator[dict[date, Forecast | EgfError]]:
+    """Each day's forecast, or why the daily job would have refused it, some weeks at a time."""
     while batch := dict(islice(views, _DAYS_AT_ONCE)):
         results: dict[date, Forecast | EgfError] = {}
         for day, view in batch.items():
@@ -127,7 +132,7 @@ def _issued(
                 results[day] = refusal
         able = [day for day in batch if day not in results]
         results |= zip(able, forecaster.issue([batch[day] for day in able], request.models), strict=True)
-        yield from ((day, results[day]) for day in batch)
+        yield {day: results[day] for day in batch}
 
 
 def _hourly_history(store: Store, zone: Zone, index: Index) -> pl.DataFrame:
@@ -159,7 +164,7 @@ def _cost(name: str, done: Sequence[Fold], timed: Sequence[tuple[Fold, View]], l
 
 def _cpu_ms(models: Sequence[Model], inputs: Inputs) -> float:
     """On inputs of their own: in the backtest itself, whichever model runs first pays for what all of them share."""
-    started = time.thread_time()
+    batch, started = Batch((inputs,)), time.thread_time()
     for model in models:
-        model.predict(inputs)
+        model.predict(batch)
     return 1000 * (time.thread_time() - started)

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import polars as pl
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.history.view import only_public
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.pipelines.train import train
 from egf_batch.store import open_store
-from tests.ops.parts import TODAY, ZONE, at, fill, grid
+from tests.support.operation import TODAY, ZONE, at, fill, grid
 
 STORES = Path(__file__).with_name("stores")
 

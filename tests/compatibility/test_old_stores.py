@@ -4,15 +4,15 @@ import shutil
 
 import pytest
 
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
-from egf_batch.pipelines.service import promote
+from egf_batch.pipelines.models import promote
 from egf_batch.pipelines.status import status
 from egf_batch.publishing.runs import read_pointer, read_run
 from egf_batch.store import open_store
 from tests.compatibility.make_fixture import STORES
-from tests.ops.parts import TODAY, ZONE, at, fill, grid, published
+from tests.support.operation import TODAY, ZONE, at, fill, grid, published
 
 FROZEN = sorted(STORES.glob("*.tar.xz"))
 

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from egf_batch.features import inputs as inputs_module
 from egf_batch.forecasting.bounds import within_range
+from egf_batch.forecasting.issuing import Request
 from egf_batch.forecasting.seams import joined
 from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.tables import MEDIAN
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from tests.support.grids import grid, inputs_on, local, trained
 
 MIDNIGHT = (local().dt.hour() == 0) & (local().dt.minute() == 0)

@@ -9,10 +9,10 @@ import pytest
 from benchmarks.faults import FAULTS, Injection, gone, lasting, times, tomorrow
 from benchmarks.quality import degraded, noticed, problems
 from egf_batch.forecasting.health import input_problems
+from egf_batch.forecasting.issuing import timeline_for
 from egf_batch.grid.days import DAY, day_start, days_from
 from egf_batch.grid.quantities import SERIES
 from egf_batch.history.view import TODAY
-from egf_batch.pipelines.issuing import timeline_for
 from tests.support.grids import EVENING, MORNING, ZONE, grid
 from tests.support.readings import DE_LU
 

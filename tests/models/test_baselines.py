@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 
 from egf_batch.features.batch import Batch
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.models.base import finite_forecast
 from egf_batch.models.baselines import persistence, pslp
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.sources.simulated import simulate
 from tests.support.grids import ZONE, filled, inputs_on, local
 

@@ -5,12 +5,12 @@ import polars as pl
 import pytest
 
 from egf_batch.evaluation.actuals import actuals
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.errors import InputError
 from egf_batch.grid.quantities import SERIES
 from egf_batch.grid.thresholds import Thresholds
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.signals.derived import MixSignals
 from egf_batch.signals.emissions import emission_factors
 from egf_batch.signals.events import margins

@@ -8,12 +8,12 @@ import pytest
 
 import egf_batch as egf
 from egf_batch.evaluation.actuals import actuals
+from egf_batch.forecasting.issuing import Request
 from egf_batch.grid.days import DAY
 from egf_batch.grid.quantities import WIND_AND_SOLAR
 from egf_batch.grid.zones import find_zone
 from egf_batch.pipelines.export import load_history
 from egf_batch.pipelines.forecast import forecast
-from egf_batch.pipelines.issuing import Request
 from egf_batch.signals.derived import MixSignals
 from egf_batch.signals.emissions import emission_factors
 from egf_batch.signals.unclassified import burning_mw

@@ -53,7 +53,7 @@ def settings(server, tmp_path):
 def ages_days(settings, clock):
     """By lead, how many days before its hour each forecast in the view was made; 0 for a live one."""
     table, _ = read_for(settings.store, DE_LU, DELIVERY - DAY, DELIVERY - DAY, weather=settings.weather)
-    temperatures = inputs_on(table, DELIVERY, clock, zone=DE_LU).view.weather[-1, TODAY + 1 :]
+    temperatures = inputs_on(table, DELIVERY, clock, zone=DE_LU).view["temperature"][TODAY + 1 :]
     return [set(np.round(day - 12).tolist()) if np.isfinite(day).all() else None for day in temperatures]
 
 

@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 import polars as pl
 
 from egf_batch.grid.days import DAY, local_day
+from egf_batch.grid.quantities import WEATHER as WEATHER_QUANTITIES
 from egf_batch.grid.tables import TIME
-from egf_batch.grid.weather import VARIABLES, weather_column
+from egf_batch.grid.weather import weather_column
 from egf_batch.grid.zones import Zone
 from egf_batch.sources.base import Feed, FormatError, SourceError, UnavailableError
 from egf_batch.sources.catalogue import WEATHER, Access
@@ -143,7 +144,7 @@ def _mean(places: list[pl.DataFrame], points: list[Point], key: str, name: str) 
 
 
 def _vintage(table: pl.DataFrame, vintage: str, out_at: pl.Expr) -> pl.DataFrame:
-    names = [name for name in VARIABLES if name in table.columns]
+    names = [name for name in WEATHER_QUANTITIES if name in table.columns]
     return table.filter(pl.any_horizontal(pl.col(names).is_not_null())).select(
         "time",
         *(pl.col(name).round(2).alias(weather_column(vintage, name)) for name in names),
