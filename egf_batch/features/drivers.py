@@ -52,10 +52,9 @@ def complete_drivers(view: View, day_types: NDArray[np.int64], hours_off: NDArra
     for wind in ("tso_wind_onshore", "tso_wind_offshore"):
         fill(wind, _wind_estimate(values[wind]), 0)
     fill("price", _price_estimate(values), 0)
-    for driver in (
-        driver for driver in DRIVERS if np.isnan(values[driver]).any()
-    ):  # one without an estimate of its own
-        fill(driver, _usual_days(values[driver], view, day_types), 0)
+    for driver in DRIVERS:
+        if np.isnan(values[driver]).any():  # it has no estimate of its own
+            fill(driver, _usual_days(values[driver], view, day_types), 0)
     return Drivers(values, dict(zip(DRIVERS, published, strict=True)), from_weather)
 
 

@@ -6,11 +6,13 @@ from egf_batch.features.blocks import Block, Kind
 from egf_batch.features.drivers import Named, residual_load
 from egf_batch.features.fits import Fits
 from egf_batch.features.terms import OPERATORS, standardised
+from egf_batch.grid.quantities import DRIVERS
 from egf_batch.history.view import TODAY
 
-_SCALED = (*OPERATORS, "price", "residual", "price_rank")
+# A driver that is new to the table of quantities gets its features from this module without further ado.
+_FURTHER = tuple(name for name in DRIVERS if name not in (*OPERATORS.values(), "price"))
+_SCALED = (*OPERATORS, "price", "residual", "price_rank", *_FURTHER)
 _ASPECTS = ("ahead", "since_today", "today_mean", "today_end", "today_last_ramp")
-_FLAGGED = (*OPERATORS.values(), "price")
 
 
 def against_recent_weeks(fits: Fits) -> Named:
@@ -21,6 +23,7 @@ def against_recent_weeks(fits: Fits) -> Named:
         "residual": standardised(residual_load(flat)),
         "price_rank": fits.batch.stack(lambda inputs: inputs.price_rank) * 1.7,
     }
+    scaled |= {name: standardised(flat[name]) for name in _FURTHER}
     features: Named = {}
     for name, hours in scaled.items():
         days = hours.reshape(len(hours), -1, 24)
@@ -58,7 +61,7 @@ def price_levels(fits: Fits) -> Named:
 
 def published(fits: Fits) -> Named:
     """One where a driver is real, and zero where it is our estimate."""
-    return {f"{name}_published": fits.published[name][:, fits.batch.ahead, None] * np.float32(1) for name in _FLAGGED}
+    return {f"{name}_published": fits.published[name][:, fits.batch.ahead, None] * np.float32(1) for name in DRIVERS}
 
 
 _PRICES = ("over_usual", "sign", "below_zero", "day_min", "day_mean", "day_max")
@@ -66,5 +69,5 @@ BLOCKS = (
     Block(Kind.SHARED, against_recent_weeks, tuple(f"{name}_{aspect}" for aspect in _ASPECTS for name in _SCALED)),
     Block(Kind.SHARED, against_generation, tuple(f"{name}_share" for name in (*OPERATORS, "residual"))),
     Block(Kind.SHARED, price_levels, tuple(f"price_{name}" for name in _PRICES)),
-    Block(Kind.SHARED, published, tuple(f"{name}_published" for name in _FLAGGED)),
+    Block(Kind.SHARED, published, tuple(f"{name}_published" for name in DRIVERS)),
 )
