@@ -13,7 +13,7 @@ import polars as pl
 from egf_batch.evaluation.actuals import actuals
 from egf_batch.forecasting.issuing import signals_for
 from egf_batch.grid.arrays import Flags
-from egf_batch.grid.days import DAY, SLOTS, STEP, day_start, local_day
+from egf_batch.grid.days import DAY, SLOTS, STEP, day_start, days_from, local_day
 from egf_batch.grid.quantities import GENERATION, TRACED, flow_from, flow_to, is_flow
 from egf_batch.grid.zones import ZONES, Zone
 from egf_batch.history.archive import read_history
@@ -27,6 +27,7 @@ from egf_batch.store.documents import DamagedError
 log = logging.getLogger(__name__)
 
 _FALLBACK_DAYS = 7
+_DAYS_AT_ONCE = 500  # of a dozen zones, each array of flows then takes 60 MB
 # A border's flow is missing, not absent, for this long before its first value and after its last.
 _BORDER_DUE = DAY * 7 * 16
 
@@ -52,8 +53,12 @@ def with_traced(
     times = table.filter(pl.any_horizontal(False, pl.col(flows).is_not_null()))["time"]
     if times.is_empty():
         return table
-    first, last = max(local_day(times[0], zone), since or date.min), local_day(times[-1], zone)
-    traced = trace_network(store, zone, choices, min(first, last), last).table
+    last = local_day(times[-1], zone)
+    first = min(max(local_day(times[0], zone), since or date.min), last)
+    traced = pl.concat(
+        trace_network(store, zone, choices, start, min(start + DAY * (_DAYS_AT_ONCE - 1), last)).table
+        for start in days_from(first, (last - first).days + 1)[::_DAYS_AT_ONCE]
+    )
     fresh = table.select("time").join(traced, on="time", how="left", maintain_order="left")
     columns = (fresh[name].fill_null(table[name]) if name in table.columns else fresh[name] for name in TRACED)
     return table.with_columns(column for column in columns if column.count())

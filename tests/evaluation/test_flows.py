@@ -175,6 +175,12 @@ def test_the_consumed_intensity_follows_the_present_factors_and_is_never_stored(
     assert (dirtier["co2_intensity_consumed"] > usual["co2_intensity_consumed"]).all()
 
 
+def test_a_long_history_is_traced_in_pieces_that_leave_no_seam(network, monkeypatch):
+    whole = load_history(network)
+    monkeypatch.setattr("egf_batch.evaluation.flows._DAYS_AT_ONCE", 50)
+    assert load_history(network).equals(whole)
+
+
 def test_values_that_an_earlier_release_stored_stand_where_they_cannot_be_traced_again(network, tmp_path):
     stored = simulate(network.zone, FIRST - DAY, FIRST).select("time", net_import=1.0, co2_intensity_consumed=2.0)
     filled(tmp_path, stored)
