@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from egf_batch.grid.errors import InputError
-from egf_batch.publishing.runs import Run, best_runs, publish, read_pointer, read_run, run_prefix
+from egf_batch.publishing.runs import Run, best_runs, publish, read_run, run_prefix
 from egf_batch.store.base import side_by_side
-from egf_batch.store.documents import DamagedError
+from egf_batch.store.documents import DamagedError, read_json
 from testbed.watched import Watched
 from tests.support.cli import contents
 from tests.support.operation import ZONE, grid, published
@@ -66,7 +66,8 @@ def test_the_files_come_first_then_the_manifest_and_the_pointers_last(store):
     pointers = [LATEST + name for name in ("1830.json", "latest.json", "report.html")]
     assert watched.writes[4:] == [prefix + "manifest.json", slot(), *pointers]
     assert store.list("") == sorted(watched.writes)
-    assert {"format_version", "prefix", "date", "issued_at", "created_at", "status"} <= set(read_pointer(store, ZONE))
+    stored = read_json(store, f"latest/zone={ZONE.name}/latest.json")
+    assert {"format_version", "prefix", "date", "issued_at", "created_at", "status"} <= stored.keys()
 
 
 def test_a_retry_changes_no_earlier_run_and_takes_the_slot(store):
