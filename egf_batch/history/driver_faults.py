@@ -36,6 +36,7 @@ _LOAD_STEP = 0.14  # the log of the step at midnight, beyond those of the sound 
 # The log of that step; the share of the highest sound day from which it counts, since in a calm any step is possible;
 # and for how many days. A few farms at sea do jump.
 _WIND_STEPS = {"tso_wind_onshore": (np.log(2.5), 0.15, 3), "tso_wind_offshore": (np.log(3.2), 0.3, 1)}
+_STORM_SHARE = 2 / 3  # of the highest sound day
 _GROSS_FACTOR = 8
 _SOLAR_SHIFT_SLOTS = 2.6
 _UNPRICED_SUN = 4.0  # standard deviations
@@ -194,6 +195,9 @@ def _wind_check(evidence: Evidence, name: str) -> Check:
         large = (earlier for earlier in sound if higher[earlier] > least_share * highest)
         usual = sorted([0.0, 0.0, *(abs(steps[earlier]) for earlier in large if steps[earlier] == steps[earlier])])
         telling = higher[sound[-1] + 1] > least_share * highest and day - sound[-1] <= most_days
+        # A day that was scaled down cannot come near the windiest one: that step was the wind's own.
+        if steps[day] < 0 and day - 1 == sound[-1] and levels[day] > _STORM_SHARE * highest:
+            return None
         return "scale" if telling and _stepped_away(steps, day, sound, max(least_step, 2 * usual[-2])) else None
 
     return check

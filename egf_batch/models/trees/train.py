@@ -20,13 +20,13 @@ from egf_batch.training.job import Job
 from egf_batch.training.samples import KINDS, Samples, samples_of
 
 _OWN_FOREST_SHARE = 0.025  # of all series' usual errors
-_ROUNDS = 280
-# Neighbouring hours say nearly the same, so a share of them is enough.
-_HOURS_KEPT = {"evening": 0.7, "morning": 0.25, "augmented": 0.15, "later days": 0.08}
+_ROUNDS = 420
+# Neighbouring hours say nearly the same, so a share of them is enough. The shares were chosen on 2023.
+_HOURS_KEPT = {"evening": 1.0, "morning": 0.6, "augmented": 0.15, "later days": 0.08}
 _SETTINGS = {
     "objective": "huber",
     "alpha": 0.5,
-    "learning_rate": 0.09,
+    "learning_rate": 0.06,
     "num_leaves": 24,
     "min_data_in_leaf": 150,
     "feature_fraction": 0.25,
