@@ -60,6 +60,7 @@ class Settings(Config):
     zone: Zone
     now: Callable[[], datetime] = utc_now
     processes: int = 1  # of this job, here and on other machines
+    owns_process: bool = False  # a command may start further processes; a caller's script would run again in each
 
     @property
     def threads(self) -> int:

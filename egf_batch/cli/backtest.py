@@ -1,6 +1,6 @@
 """`egf-batch backtest`"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -69,7 +69,7 @@ def backtest_command(
         output=output,
         resolution=resolution,
         report=report,
-        settings=settings,
+        settings=replace(settings, owns_process=True),
     )
     if not as_json:
         print_backtest(result, zone, request, conditions)

@@ -2,9 +2,10 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import partial
 from itertools import groupby
 
 from egf_batch.evaluation.conditions import Conditions
@@ -33,6 +34,7 @@ class Fold:
     models: Mapping[str, Model]
     versions: dict[str, Version]  # by model
     training_s: Mapping[str, float]  # by model, where known
+    load: Callable[[], Mapping[str, Model]] | None = None  # the same models in another process, if they are stored
 
 
 def folds(
@@ -69,9 +71,11 @@ def _stored(store: Store, zone: Zone, request: Request, first: date, days: list[
     versions = choose_versions(
         read_registry(store, zone), zone, request.models, first - DAY, scored=True, version_id=version_id
     )
-    models = load_models(store, zone, request.models, versions, first - DAY, request.pslp_profiles)
+    load = partial(load_models, store, zone, request.models, versions, first - DAY, request.pslp_profiles)
+    models = load()
     noted = {name: read_notes(store, zone, version).get("training_seconds", {}) for name, version in versions.items()}
-    return Fold(days, models, versions, {name: seconds[name] for name, seconds in noted.items() if name in seconds})
+    training_s = {name: seconds[name] for name, seconds in noted.items() if name in seconds}
+    return Fold(days, models, versions, training_s, load)
 
 
 def _refitted(

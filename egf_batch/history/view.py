@@ -34,7 +34,7 @@ MIN_LATE_HOURS = 3  # measurements that are less late than this cost next to not
 
 @dataclass(frozen=True)
 class Shortfall:
-    """What a view lacks of what was due. Earlier days are replayed with the same lack, to learn what it costs."""
+    """What a view lacks of what was due. Hindcasts get the same lack, to learn what it costs."""
 
     drivers: frozenset[str] = frozenset()  # missing for tomorrow
     late_hours: tuple[tuple[str, int], ...] = ()  # by series

@@ -1,10 +1,11 @@
 """`backtest`: issue each day's forecast as the daily job would have, and score it."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
-from itertools import islice, pairwise
+from functools import partial
+from itertools import pairwise
 from statistics import fmean, median
 
 import polars as pl
@@ -15,15 +16,15 @@ from egf_batch.evaluation.conditions import Conditions
 from egf_batch.evaluation.difficulty import ShareTested, hourly_series, share_tested
 from egf_batch.evaluation.flows import with_traced
 from egf_batch.evaluation.folds import Fold, folds
+from egf_batch.evaluation.issuing import TIMED_VIEWS, IssuedDays, Setup, issue_days, issue_days_apart
 from egf_batch.evaluation.leaderboard import REFERENCE, Cost, daily_losses, leaderboard, with_skill
 from egf_batch.evaluation.metrics import scores, with_actuals
 from egf_batch.features.batch import Batch
 from egf_batch.features.inputs import Inputs
-from egf_batch.forecasting.forecaster import Forecast, Forecaster
-from egf_batch.forecasting.issuing import Request, check_enough, read_for, signals_for, timeline_for
-from egf_batch.forecasting.table import compact_rows_by_day, forecast_table
+from egf_batch.forecasting.issuing import Request, read_for, signals_for
+from egf_batch.forecasting.table import forecast_table
 from egf_batch.grid.days import DAY, check_period, day_start
-from egf_batch.grid.errors import EgfError, InputError
+from egf_batch.grid.errors import InputError
 from egf_batch.grid.zones import Zone
 from egf_batch.history.archive import Index, read_history
 from egf_batch.history.view import View
@@ -31,13 +32,13 @@ from egf_batch.models.base import Model
 from egf_batch.models.catalogue import needed_for
 from egf_batch.progress import progress
 from egf_batch.registry.versions import Version
+from egf_batch.runner.processes import in_process, process_count
 from egf_batch.settings import Settings
 from egf_batch.signals.derived import UNITS
 from egf_batch.store import Store
 
 MAX_DAYS = 10 * 366
-_TIMED_VIEWS = 5
-_DAYS_AT_ONCE = 48  # to keep the threads busy
+_MIN_DAYS_PER_PROCESS = 75  # starting one, with its own hindcasts, costs as much as 40
 _YEARS_AT_ONCE = 3
 
 
@@ -74,29 +75,19 @@ def backtest(
 
     parts: list[pl.DataFrame] = []
     days: list[date] = []
-    left_out, done = {}, []
+    left_out: dict[date, str] = {}
+    done: list[Fold] = []
     timed: list[tuple[Fold, View]] = []
     for fold in folds(store, zone, settings.now(), first, last, request, model_version, conditions):
         done.append(fold)
         perfect_weather = any(version.perfect_weather for version in fold.versions.values())
         visible = conditions.visible(history, perfect_weather)
-        timeline = timeline_for(visible, zone, fold.days[0] - DAY, fold.days[-1] - DAY)
-        forecaster = Forecaster(timeline, conditions.thinned(fold.models), request.days, signals, settings.threads)
-        views = (
-            (day, timeline.on(day - DAY, request.issue_time).lacking(conditions.shortfall))
-            for day in progress(fold.days, "Backtest")
-        )
-        for results in _issued(forecaster, views, request, index):
-            made = {day: result for day, result in results.items() if isinstance(result, Forecast)}
-            days += made
-            parts += [compact_rows_by_day(made, request.models)] if made else []
-            for day, result in results.items():
-                if isinstance(result, EgfError):
-                    left_out[day] = str(result)
-                elif result.failures:
-                    left_out[day] = "; ".join(f"{name} failed: {why}" for name, why in result.failures.items())
-                elif len(timed) < _TIMED_VIEWS:
-                    timed.append((fold, result.inputs.view))
+        setup = Setup(visible, zone, index, fold.days[0], fold.days[-1], request, conditions, signals)
+        for issued in _issue_fold(settings, setup, fold):
+            parts += issued.rows
+            days += issued.days
+            left_out |= dict(sorted(issued.left_out.items()))
+            timed += [(fold, view) for view in issued.views][: TIMED_VIEWS - len(timed)]
     if not parts:
         raise InputError(next(iter(left_out.values())))
 
@@ -119,20 +110,19 @@ def backtest(
     )
 
 
-def _issued(
-    forecaster: Forecaster, views: Iterator[tuple[date, View]], request: Request, index: Index
-) -> Iterator[dict[date, Forecast | EgfError]]:
-    """Each day's forecast, or why the daily job would have refused it, some weeks at a time."""
-    while batch := dict(islice(views, _DAYS_AT_ONCE)):
-        results: dict[date, Forecast | EgfError] = {}
-        for day, view in batch.items():
-            try:
-                check_enough(view, index)
-            except EgfError as refusal:
-                results[day] = refusal
-        able = [day for day in batch if day not in results]
-        results |= zip(able, forecaster.issue([batch[day] for day in able], request.models), strict=True)
-        yield {day: results[day] for day in batch}
+def _issue_fold(settings: Settings, setup: Setup, fold: Fold) -> list[IssuedDays]:
+    """In order. Threads wait for Python's lock half of the time, so a command shares a long fold among processes."""
+    count = process_count(len(fold.days) // _MIN_DAYS_PER_PROCESS)
+    if count == 1 or not settings.owns_process or fold.load is None:
+        return [issue_days(setup, fold.models, progress(fold.days, "Backtest"), settings.threads)]
+    own, *others = (fold.days[len(fold.days) * at // count : len(fold.days) * (at + 1) // count] for at in range(count))
+    begun = [in_process(partial(issue_days_apart, setup, fold.load, days)) for days in others]
+    issued = [issue_days(setup, fold.models, progress(own, "Backtest"), threads=1)]
+    # The days of a process that died are issued here, which gives either their rows or the cause.
+    return issued + [
+        answer.result() or issue_days(setup, fold.models, days, settings.threads)
+        for answer, days in zip(begun, others, strict=True)
+    ]
 
 
 def _hourly_history(store: Store, zone: Zone, index: Index) -> pl.DataFrame:

@@ -1,23 +1,19 @@
 """Work on zones side by side, each with its own failure and metrics: threads for waiting, processes for computing."""
 
-import os
-import signal
 import threading
 import time
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from egf_batch.cpus import Pool
 from egf_batch.grid.errors import EgfError, TemporaryError
 from egf_batch.runner import logs
 from egf_batch.runner.metrics import Monitoring
+from egf_batch.runner.processes import in_process
 from egf_batch.settings import Settings
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
 
 T = TypeVar("T")
 
@@ -91,44 +87,26 @@ def _attempt(task: Task[T], settings: Settings, turns: threading.Semaphore) -> E
 
 def in_processes(task: Task[T], zones: list[Settings], processes: int) -> dict[str, Ended[T]]:
     """By zone. This process takes a share itself; for more than one, `task` must be picklable."""
-    import multiprocessing
-
-    context, others = multiprocessing.get_context("spawn"), []  # a fork would copy Polars' threads half-way
-    for number in range(1, processes):
-        answers, sender = context.Pipe(duplex=False)
-        share = zones[number::processes]
-        arguments = (task, share, sender, "json" if logs.as_json() else "text", logs.run_id())
-        context.Process(target=_serve, args=arguments, daemon=True).start()
-        sender.close()
-        others.append((answers, share))
-    logs.name_zones(logs.run_id())
+    shares = [zones[number::processes] for number in range(1, processes)]
+    run_id = logs.run_id()
+    begun = [in_process(partial(_in_other_process, task, share, run_id)) for share in shares]
+    logs.name_zones(run_id)
     ended = in_this_process(task, zones[::processes])
-    for answers, share in others:
-        try:
-            ended |= answers.recv()
-        except (EOFError, OSError):
+    for answer, share in zip(begun, shares, strict=True):
+        if (theirs := answer.result()) is None:
             names = [settings.zone.name for settings in share]
             logs.failure(
                 f"The process for {', '.join(names)} was killed. Check the memory limit, and run again.",
                 TemporaryError.exit_code,
             )
-            ended |= dict.fromkeys(names, Ended(TemporaryError.exit_code))
+            theirs = dict.fromkeys(names, Ended(TemporaryError.exit_code))
+        ended |= theirs
     return ended
 
 
-def _serve(task: Task[T], zones: list[Settings], sender: "Connection", log_format: str, run_id: str) -> None:
-    import multiprocessing
-
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(TemporaryError.exit_code)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    logs.start(log_format)
+def _in_other_process(task: Task[T], zones: list[Settings], run_id: str) -> dict[str, Ended[T]]:
     logs.name_zones(run_id)
-    sender.send({name: replace(ended, error=None) for name, ended in in_this_process(task, zones).items()})
+    return {name: replace(ended, error=None) for name, ended in in_this_process(task, zones).items()}
 
 
 def in_this_process(task: Task[T], zones: list[Settings]) -> dict[str, Ended[T]]:

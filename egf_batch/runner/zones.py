@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
-from egf_batch.cpus import one_blas_thread, usable_cpus
+from egf_batch.cpus import one_blas_thread
 from egf_batch.grid.errors import InputError, TemporaryError
 from egf_batch.grid.zones import find_zone
 from egf_batch.runner.metrics import Monitoring
+from egf_batch.runner.processes import process_count
 from egf_batch.runner.workers import Done, Ended, Task, attempt, in_processes, in_this_process
 from egf_batch.settings import Config, Settings, default_zones, load_settings
 
 T = TypeVar("T")
 
-_MAX_PROCESSES = 4  # each takes some hundred MB
 _MIN_ZONES_PER_PROCESS = 3  # starting one costs about as much as a zone
 # A retry may help some zones, so 75 comes before 2; a bug comes before both.
 _GRAVEST_FIRST = (1, TemporaryError.exit_code, InputError.exit_code)
@@ -48,8 +48,8 @@ class Zones:
         self, name: str, work: Callable[[Settings], Done[T]], at_once: int = 1, every_core: bool = False
     ) -> Results[T]:
         """For `every_core`, `work` must be picklable."""
-        processes = min(usable_cpus(), _MAX_PROCESSES, len(self.settings) // _MIN_ZONES_PER_PROCESS)
-        processes = max(processes, 1) if every_core and self.owns_process else 1
+        worthwhile = len(self.settings) // _MIN_ZONES_PER_PROCESS
+        processes = process_count(worthwhile) if every_core and self.owns_process else 1
         task = Task(name, work, self.monitoring, max(at_once // processes, 1), logs_failures=self.owns_process)
         if not self.several:
             ended = {each.zone.name: attempt(task, each, threading.Semaphore()) for each in self.settings}

@@ -47,7 +47,7 @@ def _fitted(terms: list[Floats], target: Floats) -> Callable[[list[Floats]], Flo
     usual = first_known(mean_of_known(misses[-8:], axis=0), mean_of_known(misses, axis=(0, 1)))
 
     def predict(ahead: list[Floats]) -> Floats:
-        # Replayed forecasts come thinned to every few slots.
+        # Hindcasts come thinned to every few slots.
         stride = SLOTS // ahead[0].shape[-1]
         return np.asarray(np.stack(ahead, axis=-1) @ slopes + usual[stride // 2 :: stride], np.float32)
 

@@ -64,6 +64,15 @@ def test_a_fault_is_named_and_no_model_sees_it(fault, reason):
     assert np.isnan(view[FAULTS[fault].columns[0]][day]).all()
 
 
+@pytest.mark.parametrize(("afternoon_mw", "doubted"), [(1_500, True), (7_000, False)])
+def test_a_step_down_at_midnight_is_the_winds_own_if_the_day_then_reaches_a_storm(afternoon_mw, doubted):
+    hours = (pl.col("time") - day_start(DELIVERY, ZONE)).dt.total_minutes() / 60
+    evening_mw, delivery_mw = 6_000 + 10 * hours, 1_000 + (afternoon_mw - 1_000) * (hours / 16).clip(0, 1) + hours
+    offshore = pl.when(hours >= 0).then(delivery_mw).when(hours >= -3).then(evening_mw).otherwise("tso_wind_offshore")
+    timeline = timeline_for(grid().with_columns(tso_wind_offshore=offshore), ZONE, DELIVERY - DAY, DELIVERY - DAY)
+    assert np.isnan(timeline.on(DELIVERY - DAY, EVENING)["tso_wind_offshore"][TODAY + 1]).all() == doubted
+
+
 @pytest.mark.parametrize("fault", ["lignite zero for 4 days", "gas times 10 for 4 days", "load plus 30 % for 6 days"])
 def test_the_doubt_ends_with_the_fault(fault):
     assert reasons(FAULTS[fault], day=DELIVERY + DAY, clock=MORNING) == []

@@ -97,7 +97,7 @@ def test_a_zone_that_waits_holds_up_no_other(folder):
 
 @pytest.fixture
 def two_cores(monkeypatch):
-    monkeypatch.setattr("egf_batch.runner.zones.usable_cpus", lambda: 2)
+    monkeypatch.setattr("egf_batch.runner.processes.usable_cpus", lambda: 2)
 
 
 def test_many_zones_are_shared_between_processes_under_one_run_id(two_cores, s3_address, tmp_path):
