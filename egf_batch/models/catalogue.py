@@ -25,7 +25,7 @@ FAMILIES = {
     "tso": Family("operators' forecast"),
     "sarima": Family(_ALL, "sarima.predict", "sarima.train", prior_weight=0.1),
     "lstm": Family(_ALL, "lstm.predict", "lstm.train", prior_weight=1.0),
-    "trees": Family(_ALL, "trees.predict", "trees.train", prior_weight=1.0),
+    "trees": Family(_ALL, "trees.predict", "trees.train", prior_weight=0.7),
     "ensemble": Family(_ALL),
     "lstm-step": Family(_CALENDAR, "reference.classic.predict", "reference.classic.lstm_step"),
     "lstm-block": Family(_CALENDAR, "reference.classic.predict", "reference.classic.lstm_block"),
