@@ -39,6 +39,7 @@ from egf_batch.store import Store
 
 MAX_DAYS = 10 * 366
 _MIN_DAYS_PER_PROCESS = 75  # starting one, with its own hindcasts, costs as much as 40
+_HEAD_START_DAYS = 30  # what this process gets done while another one loads
 _YEARS_AT_ONCE = 3
 
 
@@ -115,7 +116,9 @@ def _issue_fold(settings: Settings, setup: Setup, fold: Fold) -> list[IssuedDays
     count = process_count(len(fold.days) // _MIN_DAYS_PER_PROCESS)
     if count == 1 or not settings.owns_process or fold.load is None:
         return [issue_days(setup, fold.models, progress(fold.days, "Backtest"), settings.threads)]
-    own, *others = (fold.days[len(fold.days) * at // count : len(fold.days) * (at + 1) // count] for at in range(count))
+    lead = min(_HEAD_START_DAYS, len(fold.days) // 10)
+    ends = (lead + (len(fold.days) - lead) * at // count for at in range(1, count + 1))
+    own, *others = (fold.days[start:stop] for start, stop in pairwise((0, *ends)))
     begun = [in_process(partial(issue_days_apart, setup, fold.load, days)) for days in others]
     issued = [issue_days(setup, fold.models, progress(own, "Backtest"), threads=1)]
     # The days of a process that died are issued here, which gives either their rows or the cause.
